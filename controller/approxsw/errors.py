@@ -1,0 +1,21 @@
+"""The errors that users see. Each message names the cause and the remedy."""
+
+
+class ApproxSWError(Exception):
+    """Base of every error that ApproxSW raises on purpose."""
+
+    exit_status = 1
+
+
+class InputError(ApproxSWError):
+    """An option or an input file is wrong."""
+
+    exit_status = 2
+
+
+class JobError(ApproxSWError):
+    """The job was sound as given, but could not be finished."""
+
+
+class SwitchError(ApproxSWError):
+    """A switch is out of reach, or has refused a request."""

@@ -1,0 +1,1 @@
+"""Topologies, and the routes through them."""

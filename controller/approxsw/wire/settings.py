@@ -1,0 +1,56 @@
+"""A job's choices for the policy. They travel to the controller in every OPEN."""
+
+import math
+import struct
+from dataclasses import dataclass
+from enum import IntEnum
+
+from approxsw.wire.payload import Payload
+
+MAX_EXPONENT = 32
+
+
+class Method(IntEnum):
+    """What stands in for a straggler."""
+
+    WAIT = 0
+    DROP = 1
+    RANDOM = 2
+    SIMILARITY = 3
+
+    def __str__(self) -> str:
+        return self.name.lower()
+
+    @property
+    def copies(self) -> bool:
+        return self in (Method.RANDOM, Method.SIMILARITY)
+
+    @property
+    def proxies(self) -> bool:
+        return self is not Method.WAIT
+
+
+@dataclass(frozen=True)
+class Settings(Payload):
+    LAYOUT = struct.Struct("!BIdddd")
+
+    method: Method = Method.SIMILARITY
+    seed: int = 0
+    theta: float = 0.5
+    exponent: float = 4.0
+    max_proxied: float = 0.25
+    deadline_seconds: float = math.inf
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "method", Method(self.method))
+        # Each test is written so that NaN fails it.
+        rules = (
+            (0 <= self.seed < 1 << 32, f"--seed must be from 0 to {(1 << 32) - 1}"),
+            (0 < self.theta < 1, "--theta must lie between 0 and 1"),
+            (0 <= self.exponent <= MAX_EXPONENT, f"--exponent must be from 0 to {MAX_EXPONENT}"),
+            (0 <= self.max_proxied <= 1, "--max-proxied must be a share from 0 to 1"),
+            (self.deadline_seconds >= 0, "--deadline must be 0 seconds or more"),
+        )
+        for holds, message in rules:
+            if not holds:
+                raise ValueError(message)
