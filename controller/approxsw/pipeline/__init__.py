@@ -1,0 +1,1 @@
+"""p4c's output, and the names in it."""

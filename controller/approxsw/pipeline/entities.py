@@ -1,0 +1,57 @@
+"""What a controller writes to a switch, in the P4 program's own names."""
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple
+
+
+@dataclass(frozen=True)
+class Entry:
+    """An exact-match table entry. Keys and arguments follow their order in the P4 source."""
+
+    table: str
+    key: tuple[int, ...]
+    action: str = ""
+    arguments: tuple[int, ...] = ()
+
+    @property
+    def identity(self) -> tuple[str, tuple[int, ...]]:
+        return self.table, self.key
+
+
+class Replica(NamedTuple):
+    port: int
+    instance: int
+
+
+@dataclass(frozen=True)
+class Group:
+    """A multicast group."""
+
+    id: int
+    replicas: frozenset[Replica] = frozenset()
+
+    @property
+    def identity(self) -> tuple[str, tuple[int, ...]]:
+        return "multicast group", (self.id,)
+
+
+Entity = Entry | Group
+
+
+class Verb(IntEnum):
+    """Numbered as in P4Runtime."""
+
+    INSERT = 1
+    MODIFY = 2
+    DELETE = 3
+
+
+class Update(NamedTuple):
+    verb: Verb
+    entity: Entity
+
+
+class Count(NamedTuple):
+    packets: int
+    bytes: int
