@@ -1,0 +1,71 @@
+"""The admission stage: lends a switch's banks to groups of tasks."""
+
+import zlib
+from collections.abc import Callable, Iterable
+
+from approxsw.control import progress, similarity
+from approxsw.control.probes import Prober
+from approxsw.control.tables import Tables
+from approxsw.pipeline.entities import Entry
+from approxsw.wire.constants import BANKS, Store
+
+TABLE = "banks"
+
+GroupKey = tuple[int, int]
+"""A job, and a group's number within it."""
+
+
+class Banks:
+    def __init__(self, tables: Tables, prober: Prober, installed: Iterable[Entry]) -> None:
+        """Banks that an earlier controller lent stay lent, until claimed or given up."""
+        self._tables = tables
+        self._prober = prober
+        self._lent: dict[GroupKey, int] = {}
+        for entry in installed:
+            job, group = entry.key
+            self._lent[job, group] = entry.arguments[0]
+            tables.adopt((TABLE, job, group), [entry])
+        self._unclaimed = set(self._lent)
+
+    @property
+    def free(self) -> list[int]:
+        return [bank for bank in range(BANKS) if bank not in self._lent.values()]
+
+    def claim(self, key: GroupKey) -> int | None:
+        """The bank that an earlier controller lent to this group, with its registers intact."""
+        if key not in self._unclaimed:
+            return None
+        self._unclaimed.remove(key)
+        return self._lent[key]
+
+    def give_up_unclaimed(self) -> None:
+        while self._unclaimed:
+            self.take_back(self._unclaimed.pop())
+
+    def lend(self, key: GroupKey, slots: int, on_ready: Callable[[int], None]) -> None:
+        """Clears a free bank, and only then lets the group's packets into it."""
+        bank = self._lent[key] = self.free[0]
+        uncleared = {Store.PROGRESS: progress.pages, Store.SIMILARITY: similarity.pages}
+
+        def clear_next(_words: bytes = b"") -> None:
+            if self._lent.get(key) != bank:
+                return
+            if uncleared:
+                store, pages = uncleared.popitem()
+                self._prober.ask(store, pages(bank, slots), clear_next, clear=True)
+            else:
+                entry = Entry(TABLE, key, "watch", (bank, _generation(key)))
+                self._tables.declare((TABLE, *key), [entry])
+                on_ready(bank)
+
+        clear_next()
+
+    def take_back(self, key: GroupKey) -> None:
+        if self._lent.pop(key, None) is not None:
+            self._tables.declare((TABLE, *key), [])
+
+
+def _generation(key: GroupKey) -> int:
+    """Tags the key table's cells. A hash needs no counter that a restart would lose."""
+    job, group = key
+    return zlib.crc32(job.to_bytes(8) + group.to_bytes(2))

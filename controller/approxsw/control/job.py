@@ -1,0 +1,172 @@
+"""One job, watched by the switch next to its reducer."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from approxsw.control import closing, progress, similarity
+from approxsw.control.duplication import Duplication
+from approxsw.control.group import TaskGroup
+from approxsw.control.switch import Switch
+from approxsw.policy.policy import Policy
+from approxsw.policy.snapshot import Decisions, Snapshot
+from approxsw.wire.constants import Kind, Store
+from approxsw.wire.messages import (
+    LEASE_SECONDS,
+    Grant,
+    GroupState,
+    Mark,
+    Open,
+    Status,
+    group_of,
+    task_bit,
+    tasks_in,
+)
+from approxsw.wire.packet import Packet
+
+# A bank's matrix is eight times the size of its progress, and changes slowly.
+_MATRIX_SECONDS = 0.05
+
+
+class Job:
+    def __init__(
+        self,
+        id_: int,
+        policy: Policy,
+        switch: Switch,
+        reducer_port: int,
+        to_master: Callable[[Packet], None],
+    ) -> None:
+        self.id = id_
+        self.policy = policy
+        self.switch = switch
+        self.groups: dict[int, TaskGroup] = {}
+        self.decisions = Decisions()
+        self.proxied: set[int] = set()
+        self.expires_at = 0.0
+        self._reducer_port = reducer_port
+        self._to_master = to_master
+        self._retired: set[int] = set()
+        self._latest: tuple[int, GroupState] | None = None
+
+    def renew(self, number: int, serial: int, opening: Open, now: float) -> None:
+        self.expires_at = now + LEASE_SECONDS
+        if self._latest is None or serial > self._latest[0]:
+            self._latest = serial, opening.state
+
+        group = self.groups.get(number) or TaskGroup(number, opening)
+        if number in self._retired:
+            group.status = Status.WATCHED
+        elif number not in self.groups:
+            self.groups[number] = group
+            self._admit(group)
+        if serial > group.serial:
+            group.serial, group.state = serial, opening.state
+
+        if proxied := set(tasks_in(group.state.proxied, group.first_task)) - self.proxied:
+            self.proxied |= proxied
+            self.switch.tables.declare(self.id, closing.entries(self.id, self.proxied))
+        self._grant(group)
+
+    def _admit(self, group: TaskGroup) -> None:
+        bank = self.switch.banks.claim((self.id, group.number))
+        if bank is not None:
+            self._watch(group, bank)
+        elif group.state.was_watched:
+            # Half a history would make healthy tasks look late. These are waited for.
+            group.status = Status.STATE_LOST
+        elif self.switch.banks.free:
+            self.lend_bank(group)
+
+    def lend_bank(self, group: TaskGroup) -> None:
+        group.status = None
+        key = self.id, group.number
+        self.switch.banks.lend(key, len(group.tasks), partial(self._watch, group))
+
+    def _watch(self, group: TaskGroup, bank: int) -> None:
+        group.status = Status.WATCHED
+        group.bank = bank
+        seed = self.policy.settings.seed
+        group.duplication = Duplication(self.id, seed, bank, self._reducer_port)
+        self._grant(group)
+
+    def _grant(self, group: TaskGroup) -> None:
+        if group.status is not None and group.serial >= 0:
+            self._to_master(grant(self.id, group.first_task, group.serial, group.status))
+
+    def spare_groups(self) -> Iterator[TaskGroup]:
+        """Groups whose banks hold nothing but marked tasks. Their last readings will do."""
+        for group in self.groups.values():
+            stragglers_only = all(task.id in self.decisions.marked for task in group.open_tasks)
+            if group.bank is not None and stragglers_only:
+                yield group
+
+    def take_back_bank(self, group: TaskGroup) -> None:
+        self.switch.tables.declare((self.id, group.number), [])
+        self.switch.banks.take_back((self.id, group.number))
+        group.bank = group.duplication = None
+
+    def release(self) -> None:
+        for group in self.groups.values():
+            self.take_back_bank(group)
+        self.switch.tables.declare(self.id, [])
+
+    def begin_round(self, now: float) -> None:
+        with_suspects = set(map(group_of, self.decisions.suspects))
+        for group in self.groups.values():
+            group.begin_round()
+            if group.bank is None:
+                continue
+            ask, slots = self.switch.prober.ask, len(group.tasks)
+            ask(Store.PROGRESS, progress.pages(group.bank, slots), group.store_progress)
+            if group.number in with_suspects and now >= group.matrix_due_at:
+                group.matrix_due_at = now + _MATRIX_SECONDS
+                ask(Store.SIMILARITY, similarity.pages(group.bank, slots), group.store_similarity)
+
+    def end_round(self, now: float) -> None:
+        self.decisions = self.policy.step(now, self._snapshot(now))
+        for group in list(self.groups.values()):
+            if group.all_closed:
+                self.take_back_bank(self.groups.pop(group.number))
+                self._retired.add(group.number)
+            else:
+                self._carry_out(group)
+        for task, proxy in self.decisions.proxies.items():
+            self._to_master(Packet(Kind.PROXY_COMPLETION, self.id, task, payload=proxy.pack()))
+
+    def _snapshot(self, now: float) -> Snapshot:
+        assert self._latest is not None
+        _, totals = self._latest
+        groups = self.groups
+        just_finished = [task for group in groups.values() for task in group.end_round(now)]
+        return Snapshot(
+            running=[task for group in groups.values() for task in group.open_tasks if task.started],
+            just_finished=just_finished,
+            groups={number: group.tasks for number, group in groups.items()},
+            shared_keys={
+                task: groups[group_of(task)].shared_keys(task)
+                for task in self.decisions.suspects
+                if group_of(task) in groups
+            },
+            open_tasks=totals.open_tasks,
+            input_bytes=totals.input_bytes,
+            proxied_bytes=totals.proxied_bytes,
+        )
+
+    def _carry_out(self, group: TaskGroup) -> None:
+        if group.duplication is not None:
+            donors = {task.id for task in group.open_tasks}
+            copies = {
+                straggler: {donor: p for donor, p in probabilities.items() if donor in donors}
+                for straggler, probabilities in self.decisions.copies.items()
+                if group_of(straggler) == group.number
+            }
+            self.switch.tables.declare((self.id, group.number), group.duplication.entities(copies))
+
+        marked = sum(task_bit(t) for t in self.decisions.marked if group_of(t) == group.number)
+        if marked != group.state.marked:
+            payload = Mark(marked).pack()
+            self._to_master(Packet(Kind.MARK, self.id, group.first_task, payload=payload))
+
+
+def grant(job: int, first_task: int, serial: int, status: Status) -> Packet:
+    return Packet(Kind.GRANT, job, first_task, sequence=serial, payload=Grant(status).pack())

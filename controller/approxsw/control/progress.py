@@ -1,0 +1,38 @@
+"""The progress stage: where a slot's two words are, and what they mean."""
+
+import struct
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from approxsw.control.probes import pages_holding
+from approxsw.wire.constants import ALL_CONSUMED, BANK_SLOTS
+
+_SLOT_WORDS = 2
+
+
+class Progress(NamedTuple):
+    records: int
+    owed: bool
+    done: bool
+    age: float
+    consumed: float
+    congested: bool
+
+
+def pages(bank: int, slots: int) -> range:
+    return pages_holding(bank * BANK_SLOTS * _SLOT_WORDS, slots * _SLOT_WORDS)
+
+
+def decode(words: bytes) -> Iterator[tuple[int, Progress]]:
+    """Yields each slot whose task has started."""
+    for slot, (volume, status) in enumerate(struct.iter_unpack("!QQ", words)):
+        if status >> 62 & 1:
+            progress = Progress(
+                records=volume % (1 << 48),
+                owed=bool(volume >> 48),
+                done=bool(status >> 63),
+                age=(status >> 24) % (1 << 32) / 1000,
+                consumed=(status >> 8) % (1 << 16) / ALL_CONSUMED,
+                congested=bool(status & 1),
+            )
+            yield slot, progress

@@ -1,0 +1,32 @@
+"""The controller's side of one switch."""
+
+import random
+
+from approxsw.control import admission, forwarding
+from approxsw.control.driver import Driver
+from approxsw.control.probes import Prober
+from approxsw.control.tables import Tables
+from approxsw.pipeline.entities import Entry, Group
+from approxsw.topology.routes import Routes
+from approxsw.wire.messages import LEASE_SECONDS
+
+
+class Switch:
+    def __init__(self, name: str, driver: Driver, routes: Routes, now: float) -> None:
+        """Takes the switch as it finds it: lent banks stay, and all else that is stale goes."""
+        self.name = name
+        self.driver = driver
+        self.tables = Tables(driver)
+        # A random start, so that an answer to an earlier controller's probe is not taken for ours.
+        self.prober = Prober(driver, random.getrandbits(32))
+
+        # Groups first, so that they are deleted after the rules that send packets to them.
+        found = sorted(driver.read_entities(), key=lambda entity: not isinstance(entity, Group))
+        lent = [e for e in found if isinstance(e, Entry) and e.table == admission.TABLE]
+        self.banks = admission.Banks(self.tables, self.prober, lent)
+        self.tables.adopt("forwarding", (entity for entity in found if entity not in lent))
+        self.tables.declare("forwarding", forwarding.entities(routes))
+
+        self.claims_end_at = now + LEASE_SECONDS
+        self.next_round_at = now
+        self.round_open = False

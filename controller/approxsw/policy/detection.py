@@ -1,0 +1,74 @@
+"""Finds the tasks that are behind their peers (the paper's Section III-A)."""
+
+from collections import deque
+
+from approxsw.policy.pace import Pace
+from approxsw.policy.peers import SILENCE_FLOOR_SECONDS, Peers
+from approxsw.policy.snapshot import Snapshot
+
+YOUNGEST_SECONDS = 0.15
+SUSPECT_AFTER_SECONDS = 0.05
+MARK_AFTER_SECONDS = 0.4
+
+_FINISHED_PEERS = 64
+# After a gap this long between snapshots, the whole machine may have stood still.
+_BLIND_SECONDS = 0.25
+
+
+def is_behind(pace: Pace, peers: Peers, theta: float) -> bool:
+    size = pace.task.size
+    # A mapper that reads its input at the usual speed is healthy, however little it writes.
+    if pace.input_rate and pace.input_rate >= theta * peers.input_rate_for(size):
+        return False
+    if pace.task.records == 0 or peers.buffer_output:
+        overdue = pace.seconds > SILENCE_FLOOR_SECONDS and pace.seconds > peers.silence_limit(size)
+        return overdue and (pace.task.records == 0 or pace.rate < theta * peers.rate_for(size))
+    return pace.rate < theta * peers.rate_for(size)
+
+
+class Race:
+    """The paces of a job's tasks, kept up to date from its snapshots."""
+
+    def __init__(self) -> None:
+        self.running: dict[int, Pace] = {}
+        self.first_completion_at: float | None = None
+        self._finished: deque[Pace] = deque(maxlen=_FINISHED_PEERS)
+        self._observed_at: float | None = None
+
+    def observe(self, now: float, snapshot: Snapshot) -> Peers:
+        self._excuse(0.0 if self._observed_at is None else now - self._observed_at)
+        self._observed_at = now
+
+        for task in snapshot.just_finished:
+            pace = self.running.get(task.id) or Pace(task)
+            pace.observe()
+            self._finished.append(pace)
+            if self.first_completion_at is None:
+                self.first_completion_at = now
+
+        self.running = {
+            task.id: self.running.get(task.id) or Pace(task) for task in snapshot.running
+        }
+        for pace in self.running.values():
+            pace.observe()
+        return Peers([p for p in self._healthy() if p.seconds >= YOUNGEST_SECONDS], self._finished)
+
+    def behind_for(self, seconds: float) -> set[int]:
+        return {
+            task
+            for task, pace in self.running.items()
+            if pace.behind_since is not None and pace.seconds - pace.behind_since >= seconds
+        }
+
+    def _healthy(self) -> list[Pace]:
+        suspects = self.behind_for(SUSPECT_AFTER_SECONDS)
+        return [pace for task, pace in self.running.items() if task not in suspects]
+
+    def _excuse(self, seconds: float) -> None:
+        """Stops the clocks of tasks that are held back by the reducer or by shared congestion."""
+        healthy = self._healthy()
+        congested = sum(pace.task.congested for pace in healthy)
+        shared = congested >= 2 and 2 * congested > len(healthy)
+        for pace in self.running.values():
+            if seconds > _BLIND_SECONDS or (pace.task.congested and (shared or pace.task.owed)):
+                pace.excused_seconds += seconds

@@ -1,0 +1,52 @@
+"""How fast one task has been going."""
+
+from collections import deque
+
+from approxsw.policy.snapshot import Task
+
+RECENT_SECONDS = 0.5
+_SHORTEST_SECONDS = 0.001
+
+
+class Pace:
+    """Follows a task from snapshot to snapshot. Its clock stops while the task is held back."""
+
+    def __init__(self, task: Task) -> None:
+        self.task = task
+        self.excused_seconds = 0.0
+        self.longest_silence = 0.0
+        self.behind_since: float | None = None
+        self._last_output_at = 0.0
+        self._recent = deque([(0.0, 0)])
+
+    def observe(self) -> None:
+        self.longest_silence = max(self.longest_silence, self.silence)
+        if self.task.records > self._recent[-1][1]:
+            self._last_output_at = self.seconds
+        self._recent.append((self.seconds, self.task.records))
+        while self.seconds - self._recent[1][0] >= RECENT_SECONDS:
+            self._recent.popleft()
+
+    @property
+    def seconds(self) -> float:
+        return max(self.task.age - self.excused_seconds, _SHORTEST_SECONDS)
+
+    @property
+    def silence(self) -> float:
+        return self.seconds - self._last_output_at
+
+    @property
+    def rate(self) -> float:
+        """Records a second since the task's own start."""
+        return self.task.records / self.seconds
+
+    @property
+    def recent_rate(self) -> float:
+        then, records = self._recent[0]
+        return (self.task.records - records) / max(self.seconds - then, _SHORTEST_SECONDS)
+
+    @property
+    def input_rate(self) -> float:
+        """Bytes read a second, or 0 where that is unknown."""
+        share = 1.0 if self.task.finished else self.task.consumed
+        return share * self.task.size / self.seconds

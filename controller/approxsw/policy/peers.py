@@ -1,0 +1,52 @@
+"""What is normal for a job's tasks."""
+
+import math
+from collections.abc import Iterable, Sequence
+from statistics import median_high, median_low
+
+from approxsw.policy.pace import Pace
+
+SILENCE_FLOOR_SECONDS = 1.0
+SILENCE_DURATIONS = 3.0
+
+# A task that was silent for this much of its life held its output back.
+_BUFFERED_SHARE = 0.75
+
+
+class Peers:
+    """Medians over the healthy running tasks and the latest finished ones.
+
+    Rates take the higher of two middle values, so that one of two tasks can be late.
+    """
+
+    def __init__(self, running: Sequence[Pace], finished: Sequence[Pace]) -> None:
+        self.finished = finished
+        everyone = [*running, *finished]
+        self._rate = _median(pace.rate for pace in everyone)
+        self._input_rate = _median(rate for pace in everyone if (rate := pace.input_rate))
+        self._size = _median(pace.task.size for pace in everyone) or 1
+
+        self.duration = median_low([pace.seconds for pace in finished] or [math.inf])
+        buffered = sum(pace.longest_silence > _BUFFERED_SHARE * pace.seconds for pace in finished)
+        self.buffer_output = 2 * buffered > len(finished)
+
+    def rate_for(self, size: int) -> float:
+        return self._rate * self._allowance(size)
+
+    def input_rate_for(self, size: int) -> float:
+        return self._input_rate * self._allowance(size)
+
+    def silence_limit(self, size: int) -> float:
+        """How long a task may run before a lack of output means anything."""
+        if not self.finished:
+            return math.inf
+        scaled = _median(pace.seconds * max(1, size / pace.task.size) for pace in self.finished)
+        return max(SILENCE_FLOOR_SECONDS, SILENCE_DURATIONS * scaled)
+
+    def _allowance(self, size: int) -> float:
+        # A small task spends most of its life starting up, which lowers its rate.
+        return min(1.0, size / self._size)
+
+
+def _median(values: Iterable[float]) -> float:
+    return median_high(list(values) or [0.0])

@@ -1,0 +1,108 @@
+"""One job's policy: a state machine from snapshots to decisions."""
+
+import math
+from collections.abc import Collection, Mapping
+
+from approxsw.policy import closing, weights
+from approxsw.policy.detection import (
+    MARK_AFTER_SECONDS,
+    SUSPECT_AFTER_SECONDS,
+    YOUNGEST_SECONDS,
+    Race,
+    is_behind,
+)
+from approxsw.policy.lanes import LaneQueue
+from approxsw.policy.pace import Pace
+from approxsw.policy.peers import Peers
+from approxsw.policy.snapshot import Decisions, Snapshot, Task
+from approxsw.wire.messages import Proxy, group_of
+from approxsw.wire.settings import Method, Settings
+
+
+class Policy:
+    """Subclasses change detection through `is_behind`, and the stand-ins through `weights`."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._race = Race()
+        self._lanes = LaneQueue()
+
+    def is_behind(self, pace: Pace, peers: Peers) -> bool:
+        """Whether a running task is behind now. It is marked if that lasts."""
+        return pace.seconds >= YOUNGEST_SECONDS and is_behind(pace, peers, self.settings.theta)
+
+    def weights(
+        self, straggler: Task, donors: Collection[int], shared_keys: Mapping[int, int]
+    ) -> dict[int, float]:
+        """Each donor's share of a straggler's stand-in. The shares add up to 1."""
+        informed = shared_keys.get(straggler.id, 0) >= weights.MIN_KEYS
+        if self.settings.method is Method.SIMILARITY and informed:
+            return weights.by_similarity(shared_keys, donors, self.settings.exponent)
+        return weights.uniform(donors)
+
+    def step(self, now: float, snapshot: Snapshot) -> Decisions:
+        peers = self._race.observe(now, snapshot)
+        for pace in self._race.running.values():
+            if not self.is_behind(pace, peers):
+                pace.behind_since = None
+            elif pace.behind_since is None:
+                pace.behind_since = pace.seconds
+
+        decisions = Decisions(
+            suspects=self._race.behind_for(SUSPECT_AFTER_SECONDS),
+            marked=self._race.behind_for(MARK_AFTER_SECONDS),
+        )
+        if self.settings.method.copies:
+            decisions.copies = self._copies(snapshot, decisions.suspects)
+        if self.settings.method.proxies:
+            decisions.proxies = self._proxies(now, snapshot, peers, decisions)
+        return decisions
+
+    def _copies(self, snapshot: Snapshot, suspects: set[int]) -> dict[int, dict[int, float]]:
+        donors = {
+            group: [t for t in snapshot.groups[group] if t.id not in suspects and not t.proxied]
+            for group in set(map(group_of, suspects))
+        }
+        active = {group for group, tasks in donors.items() if not all(t.finished for t in tasks)}
+        self._lanes.update(suspects, active)
+        return {
+            task: self.weights(
+                self._race.running[task].task,
+                [donor.id for donor in donors[group_of(task)]],
+                snapshot.shared_keys.get(task, {}),
+            )
+            for task in sorted(self._lanes.served)
+        }
+
+    def _proxies(
+        self, now: float, snapshot: Snapshot, peers: Peers, decisions: Decisions
+    ) -> dict[int, Proxy]:
+        first_completion_at = self._race.first_completion_at
+        if first_completion_at is None:
+            return {}
+        if self.settings.deadline_seconds < math.inf:
+            if now < first_completion_at + self.settings.deadline_seconds:
+                return {}
+            paces = [self._race.running[task] for task in sorted(decisions.suspects)]
+            choose = closing.slowest_first
+        else:
+            if len(decisions.marked) < snapshot.open_tasks:
+                return {}
+            paces = [self._race.running[task] for task in sorted(decisions.marked)]
+            paces = [p for p in paces if closing.is_hopeless(p, peers, self.settings.theta)]
+            choose = closing.all_or_none
+
+        if self.settings.method.copies:
+            paces = [pace for pace in paces if pace.task.id in decisions.copies]
+        proxies = {pace.task.id: self._proxy(pace, snapshot, peers) for pace in paces}
+        left = {task: proxy.seconds_left for task, proxy in proxies.items()}
+        chosen = choose(left, [pace.task for pace in paces], snapshot, self.settings.max_proxied)
+        return {task.id: proxies[task.id] for task in chosen}
+
+    def _proxy(self, pace: Pace, snapshot: Snapshot, peers: Peers) -> Proxy:
+        task = pace.task
+        neighbours = [t for t in snapshot.groups[group_of(task.id)] if t.finished and t.started]
+        donors = neighbours or [peer.task for peer in peers.finished]
+        shares = self.weights(task, [t.id for t in donors], snapshot.shared_keys.get(task.id, {}))
+        expected = closing.expected_records(task, donors, shares)
+        return Proxy(expected, closing.seconds_left(pace, expected))

@@ -1,0 +1,14 @@
+"""Similarity worked out on a host, by its definition. The switch's own is tested against it."""
+
+from collections.abc import Iterable, Mapping
+
+from approxsw.wire.constants import KEY_CELL_BITS
+
+
+def shared_keys(key_hashes: Mapping[int, Iterable[int]]) -> dict[int, dict[int, int]]:
+    """S[a][b]: the cells of the key table in which both tasks have announced a key."""
+    cells = {
+        task: {key_hash % (1 << KEY_CELL_BITS) for key_hash in hashes}
+        for task, hashes in key_hashes.items()
+    }
+    return {a: {b: len(cells[a] & cells[b]) for b in cells} for a in cells}

@@ -1,0 +1,56 @@
+"""What a policy is shown, and what it answers."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from approxsw.wire.messages import Proxy
+
+
+@dataclass
+class Task:
+    """One task, as the switch has seen it."""
+
+    id: int
+    size: int
+    """Bytes of input."""
+    records: int = 0
+    """Map records so far."""
+    age: float = 0.0
+    """Seconds since the task's own start, or its duration once it has finished."""
+    consumed: float = 0.0
+    """The share of its input that the mapper has read, or 0 where that is unknown."""
+    congested: bool = False
+    """The worker has been waiting for an acknowledgement."""
+    owed: bool = False
+    """The switch has seen output that the reducer has not acknowledged yet."""
+    started: bool = False
+    finished: bool = False
+    proxied: bool = False
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """One job at one moment."""
+
+    running: Sequence[Task]
+    just_finished: Sequence[Task]
+    """Tasks that have finished since the last snapshot."""
+    groups: Mapping[int, Sequence[Task]]
+    """All the tasks of each group that still has an open one. Donors come from a task's group."""
+    shared_keys: Mapping[int, Mapping[int, int]]
+    """S: for each suspect, the keys that it shares with each task. S[a][a] is all of a's keys."""
+    open_tasks: int
+    """Tasks that the master has not closed, including those that no switch watches."""
+    input_bytes: int
+    proxied_bytes: int
+
+
+@dataclass
+class Decisions:
+    suspects: set[int] = field(default_factory=set)
+    """Tasks that look late. Suspicion is free, so it comes early."""
+    marked: set[int] = field(default_factory=set)
+    """Suspects that have stayed late. They give up their worker's place."""
+    copies: dict[int, dict[int, float]] = field(default_factory=dict)
+    """For each suspect with a lane, the probability of copying each donor's packets."""
+    proxies: dict[int, Proxy] = field(default_factory=dict)
