@@ -1,0 +1,1 @@
+"""The embedded switch: p4c's output as C, its ports, and a P4Runtime server."""

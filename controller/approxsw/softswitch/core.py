@@ -1,0 +1,120 @@
+"""The compiled pipeline with its tables: frames in, frames out."""
+
+import ctypes
+import hashlib
+import json
+import struct
+import weakref
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import Any
+
+from approxsw.errors import SwitchError
+from approxsw.pipeline.entities import Count, Entity, Entry, Group
+from approxsw.pipeline.program import Program
+from approxsw.softswitch import library
+from approxsw.softswitch.translator.controls import keyed_tables
+
+_LABEL = struct.Struct("!HH")
+_OUTPUT_BYTES = 1 << 22
+
+
+class TableFullError(SwitchError):
+    """A table holds as many entries as the P4 program gave it."""
+
+
+class Core:
+    """Checks nothing that P4Runtime would: the server does that."""
+
+    def __init__(self) -> None:
+        self._library = library.load()
+        config = _config()
+        self._tables = {table["name"]: (n, table) for n, table in enumerate(keyed_tables(config))}
+        self._counters = {counter["name"]: counter for counter in config["counter_arrays"]}
+        self._output: ctypes.Array[ctypes.c_char] | None = None
+        self.entities: dict[tuple[str, tuple[int, ...]], Entity] = {}
+        self.handle = self._library.core_new()
+        if not self.handle:
+            raise MemoryError
+        # At exit the forwarding thread may still be using the core.
+        weakref.finalize(self, self._library.core_free, self.handle).atexit = False
+
+    def reset(self) -> None:
+        """Empties tables, registers and counters. Multicast groups stay, as they do on BMv2."""
+        if not self._library.core_reset(self.handle):
+            raise MemoryError
+        self.entities = {key: e for key, e in self.entities.items() if isinstance(e, Group)}
+
+    def put(self, entity: Entity) -> None:
+        if isinstance(entity, Group):
+            self._put_group(entity)
+        else:
+            number, table = self._tables[entity.table]
+            action = table["action_ids"][table["actions"].index(entity.action)]
+            arguments = _words(entity.arguments)
+            if not self._library.core_put_entry(
+                self.handle, number, _words(entity.key), action, arguments, len(arguments)
+            ):
+                raise TableFullError(f"the table {entity.table} is full")
+        self.entities[entity.identity] = entity
+
+    def remove(self, entity: Entity) -> None:
+        if isinstance(entity, Entry):
+            number, _ = self._tables[entity.table]
+            self._library.core_remove_entry(self.handle, number, _words(entity.key))
+        else:
+            self._put_group(Group(entity.id))
+        del self.entities[entity.identity]
+
+    def _put_group(self, group: Group) -> None:
+        halves = [half for replica in sorted(group.replicas) for half in replica]
+        replicas = (ctypes.c_uint16 * len(halves))(*halves)
+        if not self._library.core_put_group(self.handle, group.id, replicas, len(group.replicas)):
+            raise MemoryError
+
+    def read_counter(self, name: str) -> list[Count]:
+        counter = self._counters[name]
+        cell = _words((0, 0))
+        counts = []
+        for index in range(counter["size"]):
+            self._library.core_read_counter(self.handle, counter["id"], index, cell)
+            counts.append(Count(*cell))
+        return counts
+
+    def process(self, port: int, frame: bytes, now: float = 0.0) -> list[tuple[int, bytes]]:
+        """Returns the frames that leave, each with its port."""
+        output = self.process_batch(_LABEL.pack(port, len(frame)) + frame, now)
+        frames = []
+        offset = 0
+        while offset < len(output):
+            out_port, size = _LABEL.unpack_from(output, offset)
+            offset += _LABEL.size + size
+            frames.append((out_port, bytes(output[offset - size : offset])))
+        return frames
+
+    def process_batch(self, batch: bytes, now: float = 0.0) -> memoryview:
+        """Takes and returns frames in the form of `label_frames`, good until the next call."""
+        if self._output is None:
+            self._output = ctypes.create_string_buffer(_OUTPUT_BYTES)
+        size = self._library.core_process_batch(
+            self.handle, batch, len(batch), int(now * 1e6), self._output, _OUTPUT_BYTES
+        )
+        if size > _OUTPUT_BYTES:
+            raise ValueError(f"a batch may yield {_OUTPUT_BYTES} bytes, and this one yields {size}")
+        return memoryview(self._output).cast("B")[:size]
+
+
+def label_frames(frames: Iterable[tuple[int, bytes]]) -> bytes:
+    return b"".join(_LABEL.pack(port, len(frame)) + frame for port, frame in frames)
+
+
+@cache
+def _config() -> Any:
+    config = Program.load().config
+    if hashlib.sha256(config).hexdigest().encode() != library.load().core_config_sha256():
+        raise SwitchError("the embedded switch was built from older P4: install the package again")
+    return json.loads(config)
+
+
+def _words(values: Sequence[int]) -> "ctypes.Array[ctypes.c_uint64]":
+    return (ctypes.c_uint64 * len(values))(*values)

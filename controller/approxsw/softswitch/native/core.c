@@ -1,0 +1,143 @@
+/* v1model's fixed parts, as simple_switch has them, around the translated program. */
+#include "core.h"
+
+#include <pthread.h>
+
+#include "primitives.h"
+#include "table.h"
+
+#include "program.h"
+
+_Static_assert(MAX_FRAME_BYTES + MAX_HEADER_BYTES <= MAX_OUTPUT_BYTES, "no room for the headers");
+
+#define REPLICATED_INSTANCE 5
+
+struct group {
+    size_t count;
+    struct replica replicas[];
+};
+
+struct core {
+    pthread_mutex_t lock;
+    struct state *state;
+    struct table tables[TABLES];
+    struct group *groups[UINT16_MAX + 1];
+};
+
+const char *core_config_sha256(void) { return CONFIG_SHA256; }
+
+void core_lock(struct core *core) { pthread_mutex_lock(&core->lock); }
+void core_unlock(struct core *core) { pthread_mutex_unlock(&core->lock); }
+
+static void free_program_state(struct core *core) {
+    free(core->state);
+    for (int table = 0; table < TABLES; table++) free(core->tables[table].rows);
+}
+
+/* Like a pipeline push on BMv2, this leaves the multicast groups alone. */
+bool core_reset(struct core *core) {
+    core_lock(core);
+    free_program_state(core);
+    bool allocated = (core->state = calloc(1, sizeof *core->state)) != NULL;
+    for (int table = 0; table < TABLES; table++) {
+        allocated &= table_init(&core->tables[table], table_shapes[table]);
+    }
+    core_unlock(core);
+    return allocated;
+}
+
+struct core *core_new(void) {
+    struct core *core = calloc(1, sizeof *core);
+    if (!core) return NULL;
+    pthread_mutex_init(&core->lock, NULL);
+    if (core_reset(core)) return core;
+    core_free(core);
+    return NULL;
+}
+
+void core_free(struct core *core) {
+    free_program_state(core);
+    for (size_t group = 0; group < CELLS(core->groups); group++) free(core->groups[group]);
+    pthread_mutex_destroy(&core->lock);
+    free(core);
+}
+
+bool core_put_entry(struct core *core, int table, const uint64_t *key, uint64_t action,
+                    const uint64_t *arguments, size_t argument_count) {
+    core_lock(core);
+    bool fits = table_put(&core->tables[table], key, action, arguments, argument_count);
+    core_unlock(core);
+    return fits;
+}
+
+void core_remove_entry(struct core *core, int table, const uint64_t *key) {
+    core_lock(core);
+    table_remove(&core->tables[table], key);
+    core_unlock(core);
+}
+
+bool core_put_group(struct core *core, uint16_t id, const struct replica *replicas, size_t count) {
+    struct group *group = malloc(sizeof *group + count * sizeof *replicas);
+    if (!group) return false;
+    group->count = count;
+    memcpy(group->replicas, replicas, count * sizeof *replicas);
+    core_lock(core);
+    free(core->groups[id]);
+    core->groups[id] = group;
+    core_unlock(core);
+    return true;
+}
+
+void core_read_counter(struct core *core, int counter, size_t index, uint64_t packets_and_bytes[2]) {
+    core_lock(core);
+    const struct count *count = counter_cell(core->state, counter, index);
+    packets_and_bytes[0] = count ? count->packets : 0;
+    packets_and_bytes[1] = count ? count->bytes : 0;
+    core_unlock(core);
+}
+
+struct departure {
+    const uint8_t *payload;
+    size_t payload_size;
+    emit_function *emit;
+    void *context;
+};
+
+static void depart(struct core *core, struct fields *f, int port, const struct departure *departure) {
+    f->standard_metadata_egress_port = port;
+    f->standard_metadata_egress_spec = 0;
+    egress(f, core->state, core->tables);
+    if (f->standard_metadata_egress_spec == DROP_PORT) return;
+    update_checksums(f);
+
+    uint8_t frame[MAX_OUTPUT_BYTES];
+    size_t header_size = deparse(f, frame);
+    memcpy(frame + header_size, departure->payload, departure->payload_size);
+    departure->emit(departure->context, port, frame, header_size + departure->payload_size);
+}
+
+void core_process(struct core *core, int port, const uint8_t *frame, size_t size,
+                  uint64_t now_microseconds, emit_function *emit, void *context) {
+    if (size > MAX_FRAME_BYTES) return;
+    struct fields fields = {
+        .standard_metadata_ingress_port = port,
+        .standard_metadata_packet_length = size,
+        .standard_metadata_ingress_global_timestamp = now_microseconds & ((UINT64_C(1) << 48) - 1),
+    };
+    size_t parsed = parse(&fields, frame, size);
+    verify_checksums(&fields);
+    ingress(&fields, core->state, core->tables);
+
+    struct departure departure = {frame + parsed, size - parsed, emit, context};
+    if (fields.standard_metadata_mcast_grp) {
+        const struct group *group = core->groups[fields.standard_metadata_mcast_grp];
+        for (size_t i = 0; group && i < group->count; i++) {
+            struct fields copy = fields;
+            copy.standard_metadata_egress_rid = group->replicas[i].instance;
+            copy.standard_metadata_instance_type = REPLICATED_INSTANCE;
+            depart(core, &copy, group->replicas[i].port, &departure);
+        }
+    } else if (fields.standard_metadata_egress_spec != DROP_PORT) {
+        depart(core, &fields, fields.standard_metadata_egress_spec, &departure);
+    }
+}

@@ -1,0 +1,141 @@
+"""The embedded switch's P4Runtime server."""
+
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+
+import grpc
+from google.rpc import status_pb2
+from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
+
+from approxsw.errors import SwitchError
+from approxsw.pipeline.codec import Message, RefusalError
+from approxsw.softswitch.arbitration import MAX_STREAMS, Arbiter, Stream
+from approxsw.softswitch.device import Device
+
+_NOT_READY = grpc.StatusCode.FAILED_PRECONDITION
+_Push = p4runtime_pb2.SetForwardingPipelineConfigRequest
+_Get = p4runtime_pb2.GetForwardingPipelineConfigRequest
+
+
+class Servicer:
+    """The methods' names are P4Runtime's."""
+
+    def __init__(self, device: Device, device_id: int, packet_out: Callable[[bytes], None]) -> None:
+        self._device = device
+        self._device_id = device_id
+        self._packet_out = packet_out
+        self._arbiter = Arbiter(device_id)
+        self._lock = threading.Lock()
+
+    def packet_in(self, frame: bytes) -> None:
+        if primary := self._arbiter.primary:
+            response = p4runtime_pb2.StreamMessageResponse()
+            response.packet.payload = frame
+            primary.put(response)
+
+    def Capabilities(self, _request: Message, _context: grpc.ServicerContext) -> Message:
+        return p4runtime_pb2.CapabilitiesResponse(p4runtime_api_version="1.4.1")
+
+    def SetForwardingPipelineConfig(self, request: Message, context: grpc.ServicerContext) -> Message:
+        with self._serving(request, context, needs_pipeline=False):
+            self._arbiter.check_primary(request)
+            if request.action not in (_Push.VERIFY, _Push.VERIFY_AND_COMMIT):
+                raise RefusalError(grpc.StatusCode.UNIMPLEMENTED, "use VERIFY_AND_COMMIT")
+            self._device.verify(request.config)
+            if request.action == _Push.VERIFY_AND_COMMIT:
+                self._device.commit(request.config)
+        return p4runtime_pb2.SetForwardingPipelineConfigResponse()
+
+    def GetForwardingPipelineConfig(self, request: Message, context: grpc.ServicerContext) -> Message:
+        with self._serving(request, context):
+            response = p4runtime_pb2.GetForwardingPipelineConfigResponse(config=self._device.config)
+        if request.response_type in (_Get.COOKIE_ONLY, _Get.P4INFO_AND_COOKIE):
+            response.config.ClearField("p4_device_config")
+        if request.response_type in (_Get.COOKIE_ONLY, _Get.DEVICE_CONFIG_AND_COOKIE):
+            response.config.ClearField("p4info")
+        return response
+
+    def Write(self, request: Message, context: grpc.ServicerContext) -> Message:
+        with self._serving(request, context):
+            self._arbiter.check_primary(request)
+            if request.atomicity != request.CONTINUE_ON_ERROR:
+                raise RefusalError(grpc.StatusCode.UNIMPLEMENTED, "only CONTINUE_ON_ERROR exists")
+            errors = [self._try_write(update) for update in request.updates]
+            if any(error.canonical_code for error in errors):
+                status = status_pb2.Status(code=grpc.StatusCode.UNKNOWN.value[0])
+                for error in errors:
+                    status.details.add().Pack(error)
+                details = ("grpc-status-details-bin", status.SerializeToString())
+                context.set_trailing_metadata((details,))
+                raise RefusalError(grpc.StatusCode.UNKNOWN, "")
+        return p4runtime_pb2.WriteResponse()
+
+    def Read(self, request: Message, context: grpc.ServicerContext) -> Iterator[Message]:
+        with self._serving(request, context):
+            found = [entity for wanted in request.entities for entity in self._device.read(wanted)]
+        yield p4runtime_pb2.ReadResponse(entities=found)
+
+    def StreamChannel(
+        self, requests: Iterator[Message], context: grpc.ServicerContext
+    ) -> Iterator[Message]:
+        stream = Stream()
+        threading.Thread(target=self._listen, args=(requests, stream), daemon=True).start()
+        try:
+            yield from stream
+        except RefusalError as refusal:
+            context.abort(refusal.code, str(refusal))
+
+    def _listen(self, requests: Iterator[Message], stream: Stream) -> None:
+        try:
+            for request in requests:
+                if request.HasField("arbitration"):
+                    self._check_device(request.arbitration)
+                    self._arbiter.bid(stream, request.arbitration.election_id)
+                elif request.HasField("packet") and stream is self._arbiter.primary:
+                    self._packet_out(request.packet.payload)
+        except RefusalError as refusal:
+            stream.end(refusal)
+        except (grpc.RpcError, OSError):
+            pass  # The client has gone, or the switch is stopping.
+        finally:
+            self._arbiter.leave(stream)
+            stream.end()
+
+    def _try_write(self, update: Message) -> Message:
+        try:
+            self._device.write(update)
+        except RefusalError as refusal:
+            return p4runtime_pb2.Error(canonical_code=refusal.code.value[0], message=str(refusal))
+        return p4runtime_pb2.Error()
+
+    def _check_device(self, request: Message) -> None:
+        if request.device_id != self._device_id:
+            raise RefusalError(grpc.StatusCode.NOT_FOUND, f"this is device {self._device_id}")
+
+    @contextmanager
+    def _serving(
+        self, request: Message, context: grpc.ServicerContext, *, needs_pipeline: bool = True
+    ) -> Iterator[None]:
+        try:
+            self._check_device(request)
+            with self._lock:
+                if needs_pipeline and self._device.config is None:
+                    raise RefusalError(_NOT_READY, "no pipeline has been pushed")
+                yield
+        except RefusalError as refusal:
+            context.abort(refusal.code, str(refusal))
+
+
+def start_server(servicer: Servicer, address: str) -> tuple[grpc.Server, int]:
+    """Returns the server and its port."""
+    # With port reuse, a second switch would silently share a taken port.
+    server = grpc.server(ThreadPoolExecutor(MAX_STREAMS + 4), options=[("grpc.so_reuseport", 0)])
+    p4runtime_pb2_grpc.add_P4RuntimeServicer_to_server(servicer, server)
+    try:
+        port = server.add_insecure_port(address)
+    except RuntimeError:
+        raise SwitchError(f"cannot listen on {address}: is the port taken?") from None
+    server.start()
+    return server, port

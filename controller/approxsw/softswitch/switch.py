@@ -1,0 +1,36 @@
+"""A whole embedded switch: core, ports and server."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from approxsw.softswitch.core import Core
+from approxsw.softswitch.device import Device
+from approxsw.softswitch.ports import Ports
+from approxsw.softswitch.server import Servicer, start_server
+
+
+@contextmanager
+def running_switch(ports: Ports, address: str = "127.0.0.1:0", device_id: int = 0) -> Iterator[int]:
+    """Yields the P4Runtime server's port."""
+    core = Core()
+    servicer = Servicer(Device(core), device_id, ports.packet_out)
+
+    def relay_packet_ins() -> None:
+        for frame in ports.packet_ins():
+            servicer.packet_in(frame)
+
+    server, port = start_server(servicer, address)
+    threads = [
+        threading.Thread(target=ports.forward, args=(core,), daemon=True),
+        threading.Thread(target=relay_packet_ins, daemon=True),
+    ]
+    for thread in threads:
+        thread.start()
+    try:
+        yield port
+    finally:
+        server.stop(None).wait()
+        ports.close()
+        for thread in threads:
+            thread.join()

@@ -1,0 +1,119 @@
+"""A program's headers and metadata, as members of one C struct."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+Json = dict[str, Any]
+
+WORD_BITS = 64
+
+
+class UnsupportedError(Exception):
+    """The program uses something that the embedded switch cannot run."""
+
+
+@dataclass(frozen=True)
+class Field:
+    member: str
+    width: int
+
+    def __str__(self) -> str:
+        return f"f->{self.member}"
+
+
+@dataclass(frozen=True)
+class Run:
+    """Neighbouring fields that start and end on a byte boundary, and so move as one word."""
+
+    offset: int
+    size: int
+    shifts: Sequence[tuple[Field, int]]
+
+    def load(self, base: str) -> Iterator[str]:
+        yield f"word = load_bytes({base} + {self.offset}, {self.size});"
+        for field, shift in self.shifts:
+            yield f"{field} = (word >> {shift}) & {mask(field.width)};"
+
+    def store(self, base: str) -> str:
+        word = " | ".join(f"(uint64_t){field} << {shift}" for field, shift in self.shifts)
+        return f"store_bytes({base} + {self.offset}, {self.size}, {word});"
+
+
+class Fields:
+    def __init__(self, program: Json) -> None:
+        types = {header_type["name"]: header_type for header_type in program["header_types"]}
+        self._fields: dict[tuple[str, str], Field] = {}
+        self._headers: dict[str, list[Field]] = {}
+        for header in program["headers"]:
+            name = header["name"]
+            self._headers[name] = [
+                self._add(name, *field) for field in types[header["header_type"]]["fields"]
+            ]
+            self._add(name, "$valid$", 1)
+
+    def _add(self, header: str, name: str, width: int | str, signed: bool = False) -> Field:
+        if not isinstance(width, int) or signed:
+            raise UnsupportedError(f"the signed or variable-length field {header}.{name}")
+        check_width(f"the field {header}.{name}", width)
+        field = Field(identifier(f"{header}_{name.strip('$')}"), width)
+        self._fields[header, name] = field
+        return field
+
+    def get(self, reference: Sequence[str]) -> Field:
+        header, name = reference
+        return self._fields[header, name]
+
+    def of(self, header: str) -> Sequence[Field]:
+        return self._headers[header]
+
+    def validity(self, header: str) -> Field:
+        return self._fields[header, "$valid$"]
+
+    def size(self, header: str) -> int:
+        return sum(field.width for field in self.of(header)) // 8
+
+    def declaration(self) -> Iterator[str]:
+        # Widest first, which leaves no padding: the struct is cleared for every packet.
+        fields = sorted(self._fields.values(), key=lambda field: -field.width)
+        yield from block("struct fields", (f"{c_type(f.width)} {f.member};" for f in fields), "};")
+
+
+def runs(fields: Iterable[Field]) -> Iterator[Run]:
+    offset = 0
+    pending: list[Field] = []
+    for field in fields:
+        pending.append(field)
+        bits = sum(member.width for member in pending)
+        if bits % 8 == 0:
+            check_width(f"the unaligned fields up to {field.member}", bits)
+            shifts = [(f, sum(g.width for g in pending[i + 1 :])) for i, f in enumerate(pending)]
+            yield Run(offset, bits // 8, shifts)
+            offset += bits // 8
+            pending = []
+    if pending:
+        raise UnsupportedError(f"{pending[-1].member}, which does not end on a byte boundary")
+
+
+def check_width(what: str, width: int) -> None:
+    if width > WORD_BITS:
+        raise UnsupportedError(f"{what}: {width} bits, where the limit is {WORD_BITS}")
+
+
+def c_type(width: int) -> str:
+    return f"uint{next(size for size in (8, 16, 32, 64) if width <= size)}_t"
+
+
+def mask(width: int) -> str:
+    return f"UINT64_C({(1 << width) - 1:#x})"
+
+
+def identifier(name: str) -> str:
+    return re.sub(r"\W", "_", name, flags=re.ASCII)
+
+
+def block(opening: str, body: Iterable[str], closing: str = "}") -> Iterator[str]:
+    yield f"{opening} {{"
+    yield from (f"    {line}" for line in body)
+    yield closing
