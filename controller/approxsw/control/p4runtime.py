@@ -14,6 +14,7 @@ from approxsw.errors import SwitchError
 from approxsw.pipeline.codec import Codec, Message
 from approxsw.pipeline.entities import Count, Entity, Group, Update, Verb
 from approxsw.pipeline.program import Program
+from approxsw.topology.model import Target
 
 _DEADLINE_SECONDS = 5.0
 _PUSH_DEADLINE_SECONDS = 30.0
@@ -26,15 +27,6 @@ _CHANNEL_OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),
 )
 _STATUS_NAMES = {code.value[0]: code.name for code in grpc.StatusCode}
-
-
-@dataclass(frozen=True)
-class Target:
-    """Where a switch's P4Runtime server is."""
-
-    name: str
-    address: str
-    device_id: int = 0
 
 
 @dataclass(frozen=True)

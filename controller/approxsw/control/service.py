@@ -8,10 +8,11 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from approxsw.control.controller import Controller
-from approxsw.control.p4runtime import Client, Mastership, StreamEvent, Target
+from approxsw.control.p4runtime import Client, Mastership, StreamEvent
 from approxsw.errors import SwitchError
 from approxsw.pipeline.codec import Codec
 from approxsw.pipeline.program import Program
+from approxsw.topology.model import Target
 
 _RETRY_SECONDS = 0.25
 

@@ -31,6 +31,15 @@ class Topology:
         return next((host for host in self.hosts if host.ip == ip), None)
 
 
+@dataclass(frozen=True)
+class Target:
+    """Where a switch's P4Runtime server is."""
+
+    name: str
+    address: str
+    device_id: int = 0
+
+
 def mac_for(ip: str) -> int:
     """A locally administered address that shows its host's IP address."""
     return int.from_bytes(b"\x02\x00" + socket.inet_aton(ip))

@@ -97,16 +97,6 @@ class Proxy(Payload):
     seconds_left: float
 
 
-@dataclass(frozen=True)
-class Committed(Payload):
-    """What the reducer took for a task."""
-
-    LAYOUT = struct.Struct("!QQ")
-
-    own_records: int
-    stand_in_records: int
-
-
 def tasks_in(bitmap: int, first_task: int) -> Iterator[int]:
     while bitmap:
         lowest = bitmap & -bitmap

@@ -1,0 +1,29 @@
+"""ApproxSW: a P4 switch and its controller that take the straggler tail off MapReduce jobs."""
+
+from typing import TYPE_CHECKING
+
+from approxsw.errors import ApproxSWError, InputError, JobError, SwitchError
+
+if TYPE_CHECKING:
+    from approxsw.runtime.api import Progress, Report, Result, run
+
+__version__ = "0.1.0"
+__all__ = [
+    "ApproxSWError",
+    "InputError",
+    "JobError",
+    "Progress",
+    "Report",
+    "Result",
+    "SwitchError",
+    "run",
+]
+
+
+def __getattr__(name: str) -> object:
+    """Imports the API on first use, so that the package's other processes do not pay for it."""
+    if name not in __all__:
+        raise AttributeError(f"module 'approxsw' has no attribute {name!r}")
+    from approxsw.runtime import api
+
+    return getattr(api, name)

@@ -1,0 +1,1 @@
+"""The hosts: splits, mappers, the transport, the reducer and the master."""

@@ -1,0 +1,42 @@
+"""The master's record of its tasks. Each is closed once: by its completion, or by proxy."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from approxsw.wire.constants import BANK_SLOTS
+from approxsw.wire.messages import Proxy
+
+
+@dataclass
+class Entry:
+    id: int
+    size: int
+    started_at: float | None = None
+    marked: bool = False
+    first_marked_at: float | None = None
+    closed_at: float | None = None
+    proxy: Proxy | None = None
+
+    @property
+    def running(self) -> bool:
+        return self.started_at is not None and self.closed_at is None
+
+
+class Ledger:
+    def __init__(self, sizes: Sequence[int]) -> None:
+        self.tasks = [Entry(task, size) for task, size in enumerate(sizes)]
+        self.input_bytes = sum(sizes)
+        self.open_tasks = len(sizes)
+        self.proxied_bytes = 0
+
+    def group(self, number: int) -> Sequence[Entry]:
+        return self.tasks[number * BANK_SLOTS : (number + 1) * BANK_SLOTS]
+
+    def close(self, task: Entry, now: float, proxy: Proxy | None = None) -> None:
+        assert task.running
+        task.closed_at = now
+        task.proxy = proxy
+        task.marked = False
+        self.open_tasks -= 1
+        if proxy:
+            self.proxied_bytes += task.size

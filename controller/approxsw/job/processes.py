@@ -1,0 +1,129 @@
+"""Starts child processes, and leaves none behind."""
+
+import ctypes
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection, Pipe
+from typing import Any
+
+import psutil
+
+from approxsw.errors import ApproxSWError
+
+_PR_SET_CHILD_SUBREAPER = 36
+_STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
+_GRACE_SECONDS = 2.0
+
+Channel = Connection
+
+
+def fork(main: Callable[[], object]) -> int:
+    """Runs `main` in a child, which never returns into its parent's code or handlers."""
+    _flush_streams()
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _STOP_SIGNALS)
+    try:
+        if pid := os.fork():
+            return pid
+        status = 1
+        try:
+            signal.set_wakeup_fd(-1)
+            for number in (*_STOP_SIGNALS, signal.SIGCHLD):
+                signal.signal(number, signal.SIG_DFL)
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+            main()
+            status = 0
+        except BaseException:
+            traceback.print_exc()
+        finally:
+            _flush_streams()
+            os._exit(status)
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+class Child:
+    """A forked server, in a session of its own so that Ctrl-C reaches only its parent.
+
+    It ends on None or the end of its channel, and sends back the error that stops it.
+    """
+
+    def __init__(self, serve: Callable[[Channel], None]) -> None:
+        self.channel, inside = Pipe()
+
+        def main() -> None:
+            os.setsid()
+            self.channel.close()
+            serve_until_closed(serve, inside)
+
+        with inside:
+            self.pid = fork(main)
+
+    def ask_to_end(self) -> None:
+        with suppress(OSError):
+            self.channel.send(None)
+
+    def wait(self) -> int:
+        """Returns the exit code. A child that will not end, or has crashed, is swept up."""
+        self.ask_to_end()
+        with suppress(EOFError, OSError):
+            while self.channel.poll(_GRACE_SECONDS):
+                self.channel.recv_bytes()
+            os.kill(self.pid, signal.SIGKILL)
+        self.channel.close()
+        # Until it is reaped, its id cannot be given to another process or session.
+        ending = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
+        if ending and ending.si_status:
+            _kill_session(self.pid)
+        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+
+
+def serve_until_closed(serve: Callable[[Channel], None], channel: Channel) -> None:
+    with suppress(EOFError, ConnectionError):
+        try:
+            serve(channel)
+        except ApproxSWError as error:
+            channel.send(error)
+
+
+def next_order(channel: Channel) -> Any:
+    if (order := channel.recv()) is None:
+        raise EOFError
+    return order
+
+
+def adopt_orphans() -> None:
+    """Keeps a mapper's children in reach, even those that detach themselves."""
+    ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def kill_descendants() -> None:
+    with suppress(ChildProcessError):
+        while True:
+            if os.waitpid(-1, os.WNOHANG)[0] == 0:
+                for process in psutil.Process().children(recursive=True):
+                    with suppress(psutil.Error):
+                        process.kill()
+                os.wait()
+
+
+def describe_exit(code: int) -> str:
+    if code < 0:
+        return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+    return f"exited with status {code}"
+
+
+def _kill_session(leader: int) -> None:
+    for pid in psutil.pids():
+        with suppress(OSError):
+            if os.getsid(pid) == leader:
+                os.kill(pid, signal.SIGKILL)
+
+
+def _flush_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(AttributeError, OSError, ValueError):
+            stream.flush()

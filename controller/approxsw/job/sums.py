@@ -1,0 +1,85 @@
+"""Exact sums by key. Whole numbers take the fast path in C, and the rest are decimals."""
+
+import decimal
+import re
+from array import array
+from collections.abc import Mapping
+from decimal import Decimal
+
+from approxsw.job._tally import Tally
+
+Number = int | Decimal
+
+# A value has at most 400 digits either side of the point and a three-digit exponent, so that every
+# sum fits this precision. Results then do not depend on the order of arrival.
+_EXACT = decimal.Context(prec=4000, traps=[decimal.Inexact])
+_NUMBER = re.compile(rb"\s*[+-]?(?=\.?\d)\d{0,400}(\.\d{0,400})?([eE][+-]?\d{1,3})?\s*")
+_SUM = re.compile(rb"-?\d{1,1500}(\.\d{1,1500})?")
+_DECIMAL_ENTRY_BYTES = 250
+
+
+class NotANumberError(ValueError):
+    def __init__(self, line: bytes) -> None:
+        super().__init__(line)
+        self.line = line
+
+
+class Sums:
+    def __init__(self) -> None:
+        self._tally = Tally()
+        self._decimals: dict[bytes, tuple[Decimal, int]] = {}
+        self._decimal_bytes = 0
+
+    @property
+    def used_bytes(self) -> int:
+        return self._tally.used_bytes() + self._decimal_bytes
+
+    def add_words(self, text: str) -> int:
+        return self._tally.add_words(text)
+
+    def add_lines(self, block: bytes) -> int:
+        """Adds `key<TAB>value` lines, and returns their number. Empty lines are skipped."""
+        added, others = self._tally.add_lines(block)
+        for line in others:
+            key, _, value = line.partition(b"\t")
+            if not (_NUMBER.fullmatch(value) or _SUM.fullmatch(value)):
+                raise NotANumberError(line)
+            if key not in self._decimals:
+                self._decimal_bytes += len(key) + _DECIMAL_ENTRY_BYTES
+            total, records = self._decimals.get(key, (Decimal(0), 0))
+            self._decimals[key] = _EXACT.add(total, Decimal(value.decode())), records + 1
+        return added + len(others)
+
+    def drain(self) -> tuple[bytes, bytes]:
+        """Empties the sums into lines, and each line's records as native 64-bit numbers."""
+        lines, counts = self._tally.drain()
+        if self._decimals:
+            entries = self._decimals.items()
+            lines += b"".join(b"%s\t%s\n" % (key, render(total)) for key, (total, _) in entries)
+            counts += array("Q", (records for _, (_, records) in entries)).tobytes()
+            self._decimals, self._decimal_bytes = {}, 0
+        return lines, counts
+
+    def to_dict(self) -> Mapping[bytes, Number]:
+        whole = self._tally.to_dict()
+        if not self._decimals:
+            return whole
+        mixed = {
+            key: _EXACT.add(total, whole.get(key, 0)) for key, (total, _) in self._decimals.items()
+        }
+        return {**whole, **mixed}
+
+
+def render(number: Number) -> bytes:
+    if isinstance(number, int):
+        return b"%d" % number
+    return format(_EXACT.plus(number).normalize(_EXACT), "f").encode()
+
+
+def parse(text: bytes) -> Number:
+    """Reads back what `render` wrote."""
+    return Decimal(text.decode()) if b"." in text else int(text)
+
+
+def sorted_lines(sums: Mapping[bytes, Number]) -> bytes:
+    return b"".join([b"%s\t%s\n" % (key, render(sums[key])) for key in sorted(sums)])

@@ -1,0 +1,1 @@
+"""Puts a switch, a controller and an engine together."""

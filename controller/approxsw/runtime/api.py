@@ -1,0 +1,127 @@
+"""The Python API."""
+
+import math
+import os
+import tempfile
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from approxsw.errors import InputError
+from approxsw.job import sums
+from approxsw.job.inputs import Inputs
+from approxsw.job.mappers import Command, Function, MapFunction, Mapper
+from approxsw.job.splits import plan_splits
+from approxsw.runtime.driver import Job, drive
+from approxsw.runtime.fabric import loopback_fabric
+from approxsw.runtime.output import check_destinations, write_together
+from approxsw.runtime.report import Report, make_report
+from approxsw.runtime.watch import OnProgress, Progress
+from approxsw.wire.constants import MAX_TASKS
+from approxsw.wire.settings import Method, Settings
+
+__all__ = ["Progress", "Report", "Result", "run"]
+
+PathName = str | os.PathLike[str]
+MethodName = Literal["auto", "wait", "drop", "random", "similarity"]
+
+MAX_WORKERS = 256
+STALL_TIMEOUT_SECONDS = 600.0
+
+
+@dataclass(frozen=True)
+class Result:
+    report: Report
+    _lines: bytes = field(repr=False)
+
+    @property
+    def exact(self) -> bool:
+        return self.report.exact
+
+    @property
+    def proxied_tasks(self) -> list[int]:
+        return self.report.proxied_tasks
+
+    @cached_property
+    def sums(self) -> dict[str, sums.Number]:
+        """Each key's sum, in order of key. Bytes that are not UTF-8 become lone surrogates."""
+        pairs = (line.split(b"\t") for line in self._lines.split(b"\n")[:-1])
+        return {key.decode(errors="surrogateescape"): sums.parse(value) for key, value in pairs}
+
+
+def run(
+    inputs: PathName | Iterable[PathName],
+    output: PathName | None = None,
+    *,
+    report: PathName | None = None,
+    mapper: str | MapFunction | None = None,
+    method: MethodName = "auto",
+    seed: int = Settings.seed,
+    encoding: str | None = None,
+    tasks: int | None = None,
+    workers: int | None = None,
+    deadline: float | None = None,
+    max_proxied: float = Settings.max_proxied,
+    theta: float = Settings.theta,
+    exponent: float = Settings.exponent,
+    stall_timeout: float = STALL_TIMEOUT_SECONDS,
+    on_progress: OnProgress | None = None,
+) -> Result:
+    """Runs a job through the switch. The arguments are the options of `approxsw run`.
+
+    `mapper` is a command, or a function from a line to keys and values. Without one, the job
+    counts words. Raises `InputError` for a wrong argument or file, and `JobError` or
+    `SwitchError` if the job fails.
+    """
+    began_at = time.monotonic()
+    workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS) if workers is None else workers
+    try:
+        limit = math.inf if deadline is None else deadline
+        settings = Settings(_method(method), seed, theta, exponent, max_proxied, limit)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    _check_limits(tasks, workers, stall_timeout)
+    job_mapper = _mapper(mapper)
+
+    with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
+        finder = Inputs(Path(scratch), encoding, must_be_text=not isinstance(job_mapper, Command))
+        paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
+        sources = finder.find(map(os.fspath, paths))
+        destinations = [os.fspath(path) for path in (output, report) if path is not None]
+        check_destinations(destinations, (source.path for source in sources))
+        splits = plan_splits(sources, tasks, finder.make_plain)
+        with loopback_fabric() as fabric:
+            job = Job(splits, job_mapper, settings, workers, stall_timeout)
+            master, reduction = drive(job, fabric, on_progress)
+
+    summary = make_report(master, reduction, splits, settings, began_at, time.monotonic())
+    files = [] if output is None else [(os.fspath(output), reduction.lines)]
+    if report is not None:
+        files.append((os.fspath(report), summary.to_json().encode()))
+    write_together(files)
+    return Result(summary, reduction.lines)
+
+
+def _method(name: str) -> Method:
+    methods = {"auto": Method.SIMILARITY} | {str(method): method for method in Method}
+    if name.lower() not in methods:
+        raise InputError(f"--method {name} is unknown. Choose from {', '.join(methods)}")
+    return methods[name.lower()]
+
+
+def _mapper(mapper: str | MapFunction | None) -> Mapper | None:
+    if mapper is None:
+        return None
+    return Command.parse(mapper) if isinstance(mapper, str) else Function(mapper)
+
+
+def _check_limits(tasks: int | None, workers: int, stall_timeout: float) -> None:
+    if tasks is not None and not 1 <= tasks <= MAX_TASKS:
+        raise InputError(f"--tasks must be from 1 to {MAX_TASKS:,}")
+    if not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}")
+    if not stall_timeout > 0:
+        raise InputError("--stall-timeout must be more than 0 seconds")

@@ -1,0 +1,85 @@
+"""Writes a job's files, whole or not at all."""
+
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from approxsw.errors import InputError, JobError
+
+STDOUT = "-"
+
+
+def check_destinations(names: Sequence[str], inputs: Iterable[Path] = ()) -> None:
+    """Refuses now what would otherwise fail, or destroy an input, when the work is done."""
+    files = [name for name in names if not _is_stream(name)]
+    paths = [_resolve(name) for name in files]
+    if len(set(paths)) < len(paths) or names.count(STDOUT) > 1:
+        raise InputError("the output and the report need different files")
+    sources = set(inputs)
+    for name, path in zip(files, paths, strict=True):
+        if path in sources:
+            raise InputError(f"{name} is also an input. Write the result somewhere else")
+        if name.endswith(os.sep) or os.path.isdir(path):
+            raise InputError(f"cannot write {name}: it is a folder. Name a file")
+        if os.path.exists(path) and not os.access(path, os.W_OK):
+            raise InputError(f"cannot write {name}: it is read-only")
+        if not os.path.isdir(path.parent):
+            raise InputError(f"cannot write {name}: there is no folder {path.parent}")
+        if not os.access(path.parent, os.W_OK | os.X_OK):
+            raise InputError(f"cannot write {name}: the folder {path.parent} is read-only")
+
+
+def write_together(contents: Sequence[tuple[str, bytes]]) -> None:
+    """No old file is replaced until all the new ones are safely on disk."""
+    with ExitStack() as stack:
+        drafts = {}
+        for name, content in contents:
+            if not _is_stream(name):
+                draft = drafts[name] = _resolve(name).with_name(f".approxsw-{secrets.token_hex(6)}")
+                stack.callback(draft.unlink, missing_ok=True)
+                with _writing(name):
+                    _write_draft(draft, content, _resolve(name))
+        for name, content in contents:
+            if name not in drafts:
+                target = sys.stdout.fileno() if name == STDOUT else name
+                with _writing(name), open(target, "wb", closefd=name != STDOUT) as stream:
+                    stream.write(content)
+        for name, draft in drafts.items():
+            with _writing(name):
+                draft.replace(_resolve(name))
+
+
+def _write_draft(draft: Path, content: bytes, original: Path) -> None:
+    with draft.open("xb") as file:
+        if original.exists():
+            shutil.copymode(original, draft)
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+@contextmanager
+def _writing(name: str) -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        pass  # The reader, such as `head`, has all that it wants.
+    except OSError as error:
+        raise JobError(
+            f"cannot write {name}: {error.strerror}. Any earlier file is unchanged"
+        ) from None
+
+
+def _is_stream(name: str) -> bool:
+    """Standard output, a device or a pipe. These cannot be replaced, so they are written to."""
+    if name in (STDOUT, "/dev/stdout", "/dev/stderr"):
+        return True
+    return os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)
+
+
+def _resolve(name: str) -> Path:
+    return Path(os.path.realpath(name))
