@@ -63,7 +63,7 @@ header probe_t {
 }
 
 // Plain fields, since SDNet is not known to take header stacks.
-#define DECLARE_WORD(word) bit<64> word;
+#define DECLARE_WORD(n) bit<64> word##n;
 header page_t {
     FOR_EACH_PAGE_WORD(DECLARE_WORD)
 }

@@ -32,7 +32,7 @@ parser TopParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
     }
 }
 
-control Ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
+control Stages(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
     apply {
         meta.ingress_port = (port_number_t)standard.ingress_port;
         meta.frame_bytes = standard.packet_length;
@@ -51,5 +51,5 @@ control Ingress(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     }
 }
 
-V1Switch(TopParser(), VerifyChecksums(), Ingress(), Replication(), UpdateChecksums(), Deparse())
+V1Switch(TopParser(), VerifyChecksums(), Stages(), Replication(), UpdateChecksums(), Deparse())
     main;

@@ -3,16 +3,16 @@
 
 #define SLOT_INDEX(bank, slot) ((bit<32>)(bank ++ slot))
 
-#define READ_WORD(word)  words.read(page.word, index); index = index + 1;
-#define CLEAR_WORD(word) words.write(index, 0); index = index + 1;
+// Each word is addressed from the first. p4c would expand a running index into ever longer sums.
+#define READ_WORD(n)  words.read(page.word##n, index | n);
+#define CLEAR_WORD(n) words.write(index | n, 0);
 
 // Clearing answers with what was there, like a read.
-#define SERVE_PROBE                                   \
-    index = (bit<32>)page_number * PAGE_WORDS;        \
-    FOR_EACH_PAGE_WORD(READ_WORD)                     \
-    if (op == OP_CLEAR) {                             \
-        index = index - PAGE_WORDS;                   \
-        FOR_EACH_PAGE_WORD(CLEAR_WORD)                \
+#define SERVE_PROBE                            \
+    index = (bit<32>)page_number * PAGE_WORDS; \
+    FOR_EACH_PAGE_WORD(READ_WORD)              \
+    if (op == OP_CLEAR) {                      \
+        FOR_EACH_PAGE_WORD(CLEAR_WORD)         \
     }
 
 control ProgressStore(in bit<8> op, in bit<8> bank, in slot_t slot, in bit<4> reducer,
@@ -71,27 +71,27 @@ control KeyStore(in bit<8> bank, in bit<KEY_CELL_BITS> cell, in bit<32> generati
 
 // A word holds four 16-bit counts, the first in its top bits. None can carry into the next, since
 // a count grows at most once for each of the bank's 2^15 key cells.
-#define COUNT_FOUR_SLOTS                                                         \
-    words.read(counts, index);                                                   \
-    words.write(index, counts + ((bit<16>)pending[0:0] ++ (bit<16>)pending[1:1]  \
-                              ++ (bit<16>)pending[2:2] ++ (bit<16>)pending[3:3])); \
-    pending = pending >> 4;                                                      \
-    index = index + 1;
+#define SENT(slot) (bit<16>)senders[slot:slot]
+#define COUNT_WORD(n)                                                                       \
+    words.read(counts, index | (n));                                                        \
+    words.write(index | (n), counts + (SENT(4 * (n)) ++ SENT(4 * (n) + 1)                   \
+                                    ++ SENT(4 * (n) + 2) ++ SENT(4 * (n) + 3)));
 
-#define FOUR_TIMES(statements) statements statements statements statements
+#define COUNT_QUARTER(n)                                                                    \
+    if (senders[16 * n + 15:16 * n] != 0) {                                                 \
+        COUNT_WORD(4 * n) COUNT_WORD(4 * n + 1) COUNT_WORD(4 * n + 2) COUNT_WORD(4 * n + 3) \
+    }
 
 control SimilarityStore(in bit<8> op, in bit<8> bank, in slot_t slot, in slot_set_t senders,
                         in bit<16> page_number, inout page_t page) {
     @name(".similarity") register<bit<64>>(SIMILARITY_WORDS) words;
     bit<32> index;
     bit<64> counts;
-    slot_set_t pending;
 
     apply {
         if (op == OP_UPDATE) {
             index = SLOT_INDEX(bank, slot) * ROW_WORDS;
-            pending = senders;
-            FOUR_TIMES(if (pending != 0) { FOUR_TIMES(COUNT_FOUR_SLOTS) })
+            COUNT_QUARTER(0) COUNT_QUARTER(1) COUNT_QUARTER(2) COUNT_QUARTER(3)
         } else {
             SERVE_PROBE
         }

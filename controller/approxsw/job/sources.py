@@ -3,7 +3,7 @@
 import codecs
 import gzip
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -90,7 +90,7 @@ def clean_blocks(piece: Piece) -> Iterator[bytes]:
         yield b"\n"
 
 
-def text_blocks(pieces: Iterable[Piece]) -> Iterator[tuple[Source, str]]:
+def text_blocks(pieces: Iterable[Piece]) -> Generator[tuple[Source, str], None, None]:
     for piece in pieces:
         with reading(piece.source.name):
             for text in codecs.iterdecode(clean_blocks(piece), "utf-8"):

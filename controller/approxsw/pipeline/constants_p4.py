@@ -19,7 +19,7 @@ _WIDTHS = {
 
 def render() -> str:
     values = vars(constants)
-    words = [f"F(w{index})" for index in range(PAGE_WORDS)]
+    words = [f"F({index})" for index in range(PAGE_WORDS)]
     word_rows = [" ".join(words[start : start + 8]) for start in range(0, PAGE_WORDS, 8)]
     sections = [
         ["// Written by `make p4` from approxsw/wire/constants.py. Make changes there."],
@@ -27,7 +27,7 @@ def render() -> str:
         [f"const bit<{width}> {name} = {values[name]:#x};" for name, width in _WIDTHS.items()],
         [f"#define FLAG_{flag.name}_BIT {flag.bit_length() - 1}" for flag in Flag],
         *(
-            [f"const bit<8> {enum.__name__.upper()}_{m.name} = {m.value:#04x};" for m in enum]
+            [f"#define {enum.__name__.upper()}_{m.name} 8w{m.value:#04x}" for m in enum]
             for enum in (Kind, Store, Outcome)
         ),
         [f"#define OUTCOMES {len(Outcome)}"],

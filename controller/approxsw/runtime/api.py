@@ -28,6 +28,7 @@ __all__ = ["Progress", "Report", "Result", "run"]
 PathName = str | os.PathLike[str]
 MethodName = Literal["auto", "wait", "drop", "random", "similarity"]
 
+METHODS = {"auto": Method.SIMILARITY} | {str(method): method for method in Method}
 MAX_WORKERS = 256
 STALL_TIMEOUT_SECONDS = 600.0
 
@@ -106,10 +107,9 @@ def run(
 
 
 def _method(name: str) -> Method:
-    methods = {"auto": Method.SIMILARITY} | {str(method): method for method in Method}
-    if name.lower() not in methods:
-        raise InputError(f"--method {name} is unknown. Choose from {', '.join(methods)}")
-    return methods[name.lower()]
+    if name.lower() not in METHODS:
+        raise InputError(f"--method {name} is unknown. Choose from {', '.join(METHODS)}")
+    return METHODS[name.lower()]
 
 
 def _mapper(mapper: str | MapFunction | None) -> Mapper | None:

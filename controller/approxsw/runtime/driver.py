@@ -70,6 +70,7 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
             for key, _ in selector.select(max(min(master.wake_at, watch.wake_at) - now, 0)):
                 key.data()
 
+        watch.show(time.monotonic())
         reducer.channel.send("result")
         return master, _answer_of(reducer)
 

@@ -8,7 +8,7 @@ from approxsw.softswitch.switch import running_switch
 
 
 def main(loopback_hosts: Mapping[int, str], ready: Callable[[object], None]) -> None:
-    ports = Ports(loopback_hosts)
+    ports = Ports(loopback_hosts, {})
     with running_switch(ports) as grpc_port:
         ready((grpc_port, ports.loopback_port))
         daemon.wait_for_parent()

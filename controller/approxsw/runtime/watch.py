@@ -63,9 +63,12 @@ class Watch:
                 f"nothing has moved for {self._timeout:g} s in {self._stage()}. "
                 "If that is expected, raise --stall-timeout"
             )
+        self.show(now)
+        self._engine.ask_for_readings()
+
+    def show(self, now: float) -> None:
         if self._on_progress:
             self._on_progress(self._progress(now))
-        self._engine.ask_for_readings()
 
     def _stage(self) -> str:
         if not self._ledger.open_tasks:

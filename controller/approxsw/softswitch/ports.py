@@ -14,11 +14,14 @@ _LARGEST_FRAME_BYTES = 1 << 14
 
 
 class Ports:
-    """A switch's ports: the CPU's, and one for each loopback host."""
+    """A switch's ports: the CPU's, loopback hosts', and sockets that carry whole frames."""
 
-    def __init__(self, loopback_hosts: Mapping[int, str]) -> None:
+    def __init__(
+        self, loopback_hosts: Mapping[int, str], frame_sockets: Mapping[int, socket.socket]
+    ) -> None:
         self._cpu, self._cpu_inside = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._ports = [library.Port(CPU_PORT, self._cpu_inside.fileno(), 0)]
+        self._frame_sockets = {**frame_sockets, CPU_PORT: self._cpu_inside}
+        self._ports = [library.Port(n, end.fileno(), 0) for n, end in self._frame_sockets.items()]
 
         self._loopback = socket.socket(type=socket.SOCK_DGRAM)
         self._loopback.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)

@@ -14,12 +14,12 @@
     }
 
 control Duplication(in headers_t hdr, inout metadata_t meta) {
-    bit<32> a;
-    bit<32> b;
-    bit<32> c;
-    bit<32> d;
-    bit<64> low;
-    bit<64> high;
+    bit<32> a = 0;
+    bit<32> b = 0;
+    bit<32> c = 0;
+    bit<32> d = 0;
+    bit<64> low = 0;
+    bit<64> high = 0;
 
     // Four 16-bit thresholds a parameter, the lowest lane in the lowest bits.
     @name(".donate")

@@ -1,0 +1,3 @@
+from approxsw.cli.main import main
+
+main()

@@ -1,0 +1,71 @@
+"""The `approxsw` command."""
+
+import signal
+import sys
+from contextlib import suppress
+from typing import Annotated, NoReturn
+
+import typer
+
+import approxsw
+from approxsw.cli import demo, run
+from approxsw.cli.terminal import say
+from approxsw.errors import ApproxSWError
+
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command()(run.run)
+app.command()(demo.demo)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"approxsw {approxsw.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _approxsw(
+    _version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Run MapReduce jobs through a P4 switch that answers for their stragglers."""
+
+
+class _Interrupted(BaseException):
+    """Typer would turn a KeyboardInterrupt into its own message and exit status."""
+
+
+def _interrupt(_number: int, _frame: object) -> NoReturn:
+    # A second Ctrl-C must not cut the clean-up short.
+    for number in _STOP_SIGNALS:
+        signal.signal(number, signal.SIG_IGN)
+    raise _Interrupted
+
+
+def main() -> None:
+    for number in _STOP_SIGNALS:
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+            signal.signal(number, _interrupt)
+    try:
+        app(prog_name="approxsw")
+    except ApproxSWError as error:
+        _exit(str(error), error.exit_status)
+    except OSError as error:
+        _exit(str(error), 1)
+    except _Interrupted:
+        _exit("interrupted. No result was written, and any earlier one is unchanged", 1)
+
+
+def _exit(message: str, status: int) -> NoReturn:
+    with suppress(OSError):
+        say(f"approxsw: {message}")
+    sys.exit(status)

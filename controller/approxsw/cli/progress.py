@@ -1,0 +1,66 @@
+"""The live display of a running job."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.progress_bar import ProgressBar
+from rich.table import Column, Table
+from rich.text import Text
+
+from approxsw.cli.terminal import printable
+from approxsw.runtime.watch import OnProgress, Progress
+
+_ROWS = 16
+
+
+@contextmanager
+def live_progress() -> Iterator[OnProgress]:
+    # No refresh thread and no redirection, since the job forks from this process.
+    live = Live(
+        console=Console(stderr=True),
+        auto_refresh=False,
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+
+    def show(progress: Progress) -> None:
+        # It leaves the screen before the result is written, which may be to the same terminal.
+        if progress.closed == progress.tasks:
+            live.stop()
+        else:
+            live.start()
+            live.update(_render(progress), refresh=True)
+
+    try:
+        yield show
+    finally:
+        live.stop()
+
+
+def _render(progress: Progress) -> Group:
+    heading = Table.grid(padding=(0, 2))
+    heading.add_row(
+        ProgressBar(progress.tasks, progress.closed, width=30),
+        f"{progress.closed:,} of {progress.tasks:,} tasks",
+    )
+    table = Table(
+        Column("task", justify="right"),
+        Column("input", no_wrap=True, max_width=40),
+        Column("records", justify="right"),
+        Column("time", justify="right"),
+        "",
+        box=None,
+    )
+    for task in sorted(progress.running, key=lambda task: not task.marked)[:_ROWS]:
+        table.add_row(
+            str(task.id),
+            Text(printable(task.input[-40:])),
+            f"{task.records:,}",
+            f"{task.seconds:.1f} s",
+            "late" if task.marked else "",
+            style="yellow" if task.marked else None,
+        )
+    return Group(heading, table)

@@ -1,0 +1,39 @@
+"""A word count that takes a set time, in 100 equal bursts. It stands for a user's slow mapper.
+
+    paced_mapper.py SECONDS SLOWDOWN [SLOW_TASK...]
+
+It runs as a script and imports little, so that 16 of them start quickly.
+"""
+
+import os
+import re
+import sys
+import time
+import unicodedata
+
+BURSTS = 100
+
+
+def words_of(text: str) -> list[str]:
+    return re.findall(r"\w+", unicodedata.normalize("NFC", text).lower())
+
+
+def bursts_of(words: list[str], count: int = BURSTS) -> list[bytes]:
+    cuts = [len(words) * burst // count for burst in range(count + 1)]
+    return ["".join(f"{w}\t1\n" for w in words[cuts[i] : cuts[i + 1]]).encode() for i in range(count)]
+
+
+def main() -> None:
+    began_at = time.monotonic()
+    seconds, slowdown, *slow_tasks = sys.argv[1:]
+    first_attempt = os.environ["mapreduce_task_attempt_id"].endswith("_0")  # noqa: SIM112
+    slow = first_attempt and os.environ["mapreduce_task_partition"] in slow_tasks  # noqa: SIM112
+    interval = float(seconds) / BURSTS * (float(slowdown) if slow else 1)
+    for number, burst in enumerate(bursts_of(words_of(sys.stdin.buffer.read().decode())), 1):
+        time.sleep(max(began_at + number * interval - time.monotonic(), 0))
+        sys.stdout.buffer.write(burst)
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""The real pipeline, controller and hosts under a virtual clock, with faults to order."""

@@ -1,0 +1,123 @@
+"""Whole jobs under the virtual clock."""
+
+from collections.abc import Sequence
+from itertools import count, cycle
+
+from approxsw.control.controller import Controller, PolicyFactory
+from approxsw.job.ledger import Ledger
+from approxsw.job.master import Master
+from approxsw.job.plan import Attempt, Plan
+from approxsw.job.reducer import Reducer
+from approxsw.job.splits import Split
+from approxsw.lab.simulation.clock import Alarm, Clock
+from approxsw.lab.simulation.hosts import ControllerHost, WorkerHost
+from approxsw.lab.simulation.network import Faults, Network
+from approxsw.lab.simulation.scripts import Script
+from approxsw.policy.policy import Policy
+from approxsw.policy.sampling import hash_threshold
+from approxsw.runtime.api import Result
+from approxsw.runtime.report import make_report
+from approxsw.topology.model import loopback_topology
+from approxsw.wire.constants import SERVICE_PORTS
+from approxsw.wire.packet import Address, Packet
+from approxsw.wire.settings import Settings
+
+_LIMIT_SECONDS = 3600.0
+_FIRST_WORKER_PORT = 32768
+
+
+class Cluster:
+    """The paper's four hosts on one switch, with a controller that can be killed and restarted."""
+
+    def __init__(
+        self, faults: Faults | None = None, seed: int = 0, policy: PolicyFactory = Policy
+    ) -> None:
+        self.clock = Clock()
+        self.topology = loopback_topology()
+        self.network = Network(self.clock, self.topology, faults or Faults(), seed)
+        self.worker_ports = count(_FIRST_WORKER_PORT)
+        self._job_ids = count(1)
+        self._policy = policy
+        self.start_controller()
+
+    def start_controller(self) -> None:
+        controller = Controller(self.topology, self._policy)
+        self.control = ControllerHost(self.clock, self.network, controller, self.topology.switches[0])
+
+    def kill_controller(self) -> None:
+        self.control.die()
+
+    def submit(self, scripts: Sequence[Script], settings: Settings, workers: int) -> "Job":
+        return Job(self, next(self._job_ids), scripts, settings, workers)
+
+    def run(self, scripts: Sequence[Script], settings: Settings, workers: int) -> Result:
+        return self.submit(scripts, settings, workers).finish()
+
+
+class Job:
+    def __init__(
+        self, cluster: Cluster, id_: int, scripts: Sequence[Script], settings: Settings, workers: int
+    ) -> None:
+        master_ip, *worker_ips, reducer_ip = (host.ip for host in cluster.topology.hosts)
+        port = SERVICE_PORTS[id_ % len(SERVICE_PORTS)]
+        sizes = [script.size for script in scripts]
+        self._plan = Plan(id_, (master_ip, port), (reducer_ip, port), hash_threshold(sizes))
+        self.master = Master(self._plan, settings, Ledger(sizes), workers)
+        self._reducer = Reducer(id_, sizes)
+
+        self._cluster, self._clock, self._network = cluster, cluster.clock, cluster.network
+        self._scripts, self._settings = scripts, settings
+        self._worker_ips = cycle(worker_ips)
+        self._running: dict[Attempt, WorkerHost] = {}
+        self._began_at = self._ended_at = self._clock.now
+        self._done = False
+        self._network.receivers[self._plan.master] = self._master_receives
+        self._network.receivers[self._plan.reducer] = self._reducer_receives
+        self._alarm = Alarm(self._clock, self._step_master)
+        self._alarm.set()
+
+    def finish(self) -> Result:
+        self._clock.run(lambda: self._done, self._began_at + _LIMIT_SECONDS)
+        reduction = self._reducer.result()
+        splits = [Split(())] * len(self._scripts)
+        report = make_report(
+            self.master, reduction, splits, self._settings, self._began_at, self._ended_at
+        )
+        return Result(report, reduction.lines)
+
+    def _master_receives(self, source: Address, packet: Packet) -> None:
+        self.master.receive(self._clock.now, source, packet)
+        self._alarm.set()
+
+    def _reducer_receives(self, source: Address, packet: Packet) -> None:
+        self._reducer.receive(source, packet)
+        self._network.send(self._plan.reducer, self._reducer.step())
+
+    def _step_master(self) -> float:
+        now, master = self._clock.now, self.master
+        for attempt in master.take_terminations():
+            if attempt in self._running:
+                self._running[attempt].terminate()
+        while (next_attempt := master.start_next(now)) is not None:
+            self._start(next_attempt)
+        if not master.done:
+            self._network.send(self._plan.master, master.step(now))
+            return master.wake_at
+        if not self._done:
+            self._done, self._ended_at = True, now
+            self._network.send(self._plan.master, master.farewell())
+            for worker in self._running.values():
+                worker.terminate()
+        return float("inf")
+
+    def _start(self, attempt: Attempt) -> None:
+        address = next(self._worker_ips), next(self._cluster.worker_ports)
+        script = self._scripts[attempt.task]
+        self._running[attempt] = WorkerHost(
+            self._clock, self._network, address, self._plan, attempt, script, self._ended
+        )
+
+    def _ended(self, attempt: Attempt) -> None:
+        if self._running.pop(attempt, None):
+            self.master.ended(attempt)
+            self._alarm.set()

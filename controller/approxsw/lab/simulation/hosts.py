@@ -1,0 +1,89 @@
+"""Joins the real controller and a real sender to the virtual clock and network."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+
+from approxsw.control.controller import Controller
+from approxsw.job.plan import Attempt, Plan
+from approxsw.job.sender import Sender
+from approxsw.lab.simulation.clock import Alarm, Clock
+from approxsw.lab.simulation.network import Network
+from approxsw.lab.simulation.scripts import Script
+from approxsw.wire.packet import Address, Packet
+
+
+class ControllerHost:
+    def __init__(self, clock: Clock, network: Network, controller: Controller, switch: str) -> None:
+        self.controller: Controller | None = controller
+        self._clock = clock
+        self._alarm = Alarm(clock, self._step)
+        network.on_packet_in = partial(self._receive, switch)
+        controller.attach(switch, network, clock.now)
+        self._alarm.set()
+
+    def die(self) -> None:
+        self.controller = None
+
+    def _receive(self, switch: str, frame: bytes) -> None:
+        if self.controller:
+            self.controller.receive(switch, frame, self._clock.now)
+            self._alarm.set()
+
+    def _step(self) -> float:
+        if not self.controller:
+            return math.inf
+        self.controller.step(self._clock.now)
+        return self.controller.next_step_at(self._clock.now)
+
+
+class WorkerHost:
+    """Runs one attempt."""
+
+    def __init__(
+        self,
+        clock: Clock,
+        network: Network,
+        address: Address,
+        plan: Plan,
+        attempt: Attempt,
+        script: Script,
+        on_end: Callable[[Attempt], None],
+    ) -> None:
+        self._clock = clock
+        self._send = partial(network.send, address)
+        self._sender = Sender(plan, attempt, clock.now)
+        self._script = script
+        self._started_at = clock.now
+        self._interval = script.duration(attempt.number) / len(script.bursts)
+        self._written = 0
+        self._on_end = partial(on_end, attempt)
+        self._alarm = Alarm(clock, self._step)
+        self._alarm.set()
+        network.receivers[address] = self._receive
+
+    def terminate(self) -> None:
+        self._sender.closed = True
+        self._alarm.set()
+
+    @property
+    def _next_burst_at(self) -> float:
+        if self._sender.mapper_done:
+            return math.inf
+        return self._started_at + (self._written + 1) * self._interval
+
+    def _receive(self, _source: Address, packet: Packet) -> None:
+        self._sender.receive(self._clock.now, packet)
+        self._alarm.set()
+
+    def _step(self) -> float:
+        now, sender, bursts = self._clock.now, self._sender, self._script.bursts
+        if sender.closed:
+            self._on_end()
+            return math.inf
+        while now >= self._next_burst_at:
+            sender.outbox.add_lines(bursts[self._written])
+            self._written += 1
+            sender.mapper_done = self._written == len(bursts)
+        self._send(sender.step(now))
+        return min(sender.wake_at, self._next_burst_at)

@@ -1,0 +1,91 @@
+"""One embedded core, with unreliable links to its hosts and to its controller."""
+
+import random
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from approxsw.errors import SwitchError
+from approxsw.lab.simulation.clock import Clock
+from approxsw.pipeline.entities import Count, Entity, Update, Verb
+from approxsw.softswitch.core import Core
+from approxsw.topology.model import Topology, mac_for
+from approxsw.wire.constants import CPU_PORT
+from approxsw.wire.frames import Frame, Station, pack_frame, unpack_frame
+from approxsw.wire.packet import Address, Outgoing, Packet
+
+_LINK_SECONDS = 0.0001
+_CPU_PORT_SECONDS = 0.0005
+_REORDERING_SECONDS = 0.03
+
+Receiver = Callable[[Address, Packet], None]
+
+
+@dataclass(frozen=True)
+class Faults:
+    """Chances for each packet on each link. The CPU port loses packets, but keeps their order."""
+
+    loss: float = 0.0
+    repeats: float = 0.0
+    reordering: float = 0.0
+    blocked: Callable[[float, Address, Packet], bool] | None = None
+    """Whether a packet is lost on the link of the host at this address, at this time."""
+
+
+class Network:
+    """To a controller, this is the switch's driver."""
+
+    def __init__(self, clock: Clock, topology: Topology, faults: Faults, seed: int) -> None:
+        self.core = Core()
+        self.receivers: dict[Address, Receiver] = {}
+        self.on_packet_in: Callable[[bytes], None] | None = None
+        self._clock = clock
+        self._ports = {host.ip: host.port.number for host in topology.hosts}
+        self._faults = faults
+        self._random = random.Random(seed)
+
+    def send(self, source: Address, outgoing: Iterable[Outgoing]) -> None:
+        for destination, packet in outgoing:
+            ends = (Station(mac_for(address[0]), address) for address in (source, destination))
+            frame = pack_frame(Frame(next(ends), next(ends), packet))
+            self._cross_link(source, packet, partial(self._switch, self._ports[source[0]], frame))
+
+    def packet_out(self, frame: bytes) -> None:
+        self._cross_cpu_port(partial(self._switch, CPU_PORT, frame))
+
+    def write(self, updates: Sequence[Update]) -> None:
+        for verb, entity in updates:
+            if (verb is Verb.INSERT) == (entity.identity in self.core.entities):
+                raise SwitchError(f"a real switch would refuse {verb.name} {entity}")
+            (self.core.remove if verb is Verb.DELETE else self.core.put)(entity)
+
+    def read_entities(self) -> list[Entity]:
+        return list(self.core.entities.values())
+
+    def read_counter(self, name: str) -> list[Count]:
+        return self.core.read_counter(name)
+
+    def _switch(self, in_port: int, data: bytes) -> None:
+        for port, output in self.core.process(in_port, data, self._clock.now):
+            if port != CPU_PORT:
+                source, (_, host), packet = unpack_frame(output)
+                if self._ports.get(host[0]) == port:
+                    self._cross_link(host, packet, partial(self._deliver, source.address, host, packet))
+            elif self.on_packet_in:
+                self._cross_cpu_port(partial(self.on_packet_in, output))
+
+    def _deliver(self, source: Address, host: Address, packet: Packet) -> None:
+        if receiver := self.receivers.get(host):
+            receiver(source, packet)
+
+    def _cross_link(self, host: Address, packet: Packet, arrive: Callable[[], None]) -> None:
+        faults, chance, now = self._faults, self._random.random, self._clock.now
+        if chance() < faults.loss or (faults.blocked and faults.blocked(now, host, packet)):
+            return
+        for _ in range(1 + (chance() < faults.repeats)):
+            delay = _REORDERING_SECONDS * chance() if chance() < faults.reordering else 0.0
+            self._clock.at(now + _LINK_SECONDS + delay, arrive)
+
+    def _cross_cpu_port(self, arrive: Callable[[], None]) -> None:
+        if self._random.random() >= self._faults.loss:
+            self._clock.at(self._clock.now + _CPU_PORT_SECONDS, arrive)

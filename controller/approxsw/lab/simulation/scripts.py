@@ -1,0 +1,18 @@
+"""Mappers as scripts: what they write, and when."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Script:
+    """A task that writes its bursts of lines at even intervals, the last as it ends."""
+
+    size: int
+    bursts: Sequence[bytes]
+    seconds: float
+    slowdown: float = 1.0
+    """Applies to the first attempt."""
+
+    def duration(self, attempt: int) -> float:
+        return self.seconds * (self.slowdown if attempt == 0 else 1.0)

@@ -1,0 +1,66 @@
+"""The paper's workload, and how its results are scored."""
+
+import shlex
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import closing
+from itertools import cycle, islice
+from pathlib import Path
+
+from approxsw.errors import InputError
+from approxsw.job.inputs import Inputs
+from approxsw.job.sources import Piece, text_blocks
+from approxsw.job.sums import Number
+from approxsw.lab import paced_mapper
+
+TASKS = 16
+SLOWDOWN = 20
+TEXT_BYTES = 10_000
+BUILT_IN_TEXTS = Path(__file__).with_name("texts")
+
+
+def load_texts(folder: Path, count: int) -> list[str]:
+    """The first 10 kB of the folder's first texts. A shorter text is repeated to that size."""
+    texts = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for source in Inputs(Path(scratch), None, must_be_text=True).find([str(folder)]):
+            with closing(text_blocks([Piece(source, 0, source.size)])) as blocks:
+                _, text = next(blocks, (source, ""))
+            if paced_mapper.words_of(text[:TEXT_BYTES]):
+                filled = text * (TEXT_BYTES // len(text) + 1)
+                texts.append(filled.encode()[:TEXT_BYTES].decode(errors="ignore"))
+            if len(texts) == count:
+                break
+    if not texts:
+        raise InputError(f"{folder} holds no text with words in it")
+    return texts
+
+
+def in_pairs(texts: Sequence[str]) -> list[str]:
+    """Task i and task i + 8 are twins."""
+    return list(islice(cycle(texts), TASKS // 2)) * 2
+
+
+def write_inputs(texts: Sequence[str], folder: Path) -> Path:
+    folder.mkdir(exist_ok=True)
+    for task, text in enumerate(texts):
+        (folder / f"task-{task:03}.txt").write_text(text, "utf-8")
+    return folder
+
+
+def paced_command(seconds: float, slow_tasks: Iterable[int] = (), slowdown: float = SLOWDOWN) -> str:
+    script = [sys.executable, "-I", "-S", paced_mapper.__file__]
+    return shlex.join([*script, *map(str, (seconds, slowdown, *slow_tasks))])
+
+
+def count_words(texts: Iterable[str]) -> Counter[str]:
+    return Counter(word for text in texts for word in paced_mapper.words_of(text))
+
+
+def share_error(sums: Mapping[str, Number], texts: Sequence[str], slow_tasks: Iterable[int]) -> float:
+    """The L1 distance from the exact counts, as a share of the slow tasks' exact output."""
+    exact = count_words(texts)
+    distance = sum(abs(float(sums.get(key, 0)) - exact[key]) for key in exact.keys() | sums.keys())
+    return distance / count_words(texts[task] for task in slow_tasks).total()

@@ -1,0 +1,100 @@
+"""A switch under test: frames go in, and all that they cause comes back."""
+
+import queue
+from collections import defaultdict
+from contextlib import closing, contextmanager
+
+from approxsw.control.p4runtime import Client, Mastership
+from approxsw.pipeline.codec import Codec
+from approxsw.pipeline.entities import Entry, Group, Replica, Update, Verb
+from approxsw.pipeline.program import Program
+from approxsw.topology.model import Target
+from approxsw.wire.constants import Outcome
+
+CPU = 255
+HOST_PORTS = (1, 2, 3, 4)
+_SPARE = 9
+_MARKER_TYPE = b"\x88\xb5end of test"
+
+
+def host_mac(port):
+    return f"02:00:00:00:00:{port:02x}"
+
+
+def _marker(port):
+    return (0x0600_0000_0000 | port).to_bytes(6) + bytes(6) + _MARKER_TYPE
+
+
+@contextmanager
+def open_rig(start_target):
+    events = queue.SimpleQueue()
+
+    def on_event(_client, event):
+        events.put((CPU, event) if isinstance(event, bytes) else event)
+
+    with start_target((*HOST_PORTS, _SPARE), lambda *frame: events.put(frame)) as (address, send):
+        codec = Codec(Program.load().p4info)
+        with closing(Client(Target("s1", address), codec, 10, on_event)) as client:
+            assert events.get(timeout=30) == Mastership(is_primary=True)
+            yield Rig(client, send, events)
+
+
+class Rig:
+    def __init__(self, client, send, events):
+        self.client = client
+        self._send = send
+        self._events = events
+        self._markers = 0
+
+    def reset(self):
+        """A fresh pipeline, with a host on each of four ports."""
+        self.client.push(Program.load())
+        self._markers = 0
+        self.insert(
+            Group(1, frozenset(Replica(port, 0) for port in HOST_PORTS)),
+            *(Entry("hosts", (0x0200_0000_0000 | p,), "forward", (p,)) for p in HOST_PORTS),
+            *(
+                Entry("hosts", (0x0600_0000_0000 | port,), "forward", (port,))
+                for port in (*HOST_PORTS, _SPARE, CPU)
+            ),
+        )
+
+    def insert(self, *entities):
+        self.client.write([Update(Verb.INSERT, entity) for entity in entities])
+
+    def exchange(self, port, *packets):
+        """Returns the frames that left, by port. Send few, since BMv2's queues hold 64."""
+        for packet in packets:
+            self._inject(port, bytes(packet))
+        # Ports keep order, so a marker that follows the packets shows that nothing more will come.
+        outputs = defaultdict(list)
+        self._collect(port, [_SPARE], outputs)
+        self._collect(_SPARE, [*HOST_PORTS, CPU], outputs)
+        return dict(outputs)
+
+    def outcomes(self):
+        counts = self.client.read_counter("outcomes")
+        packets = {outcome.name: counts[outcome].packets for outcome in Outcome}
+        packets["FORWARDED"] -= self._markers
+        return {name: count for name, count in packets.items() if count}
+
+    def _inject(self, port, frame):
+        if port == CPU:
+            self.client.packet_out(frame)
+        else:
+            self._send(port, frame)
+
+    def _collect(self, source, destinations, outputs):
+        for port in destinations:
+            self._inject(source, _marker(port))
+        self._markers += len(destinations)
+        awaited = set(destinations)
+        while awaited:
+            event = self._events.get(timeout=30)
+            if isinstance(event, Mastership):
+                continue
+            port, frame = event
+            if frame == _marker(port):
+                awaited.remove(port)
+            else:
+                outputs[port].append(frame)

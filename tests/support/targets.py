@@ -1,0 +1,80 @@
+"""Starts either switch without root. Each yields its P4Runtime address and a way to send frames."""
+
+import queue
+import socket
+import subprocess
+import tempfile
+import threading
+from contextlib import ExitStack, contextmanager, suppress
+
+import grpc
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+from approxsw.softswitch.ports import Ports
+from approxsw.softswitch.switch import running_switch
+from tests.support.tools import require_p4, wait_until
+
+
+@contextmanager
+def embedded(port_numbers, on_frame):
+    def listen(number, end):
+        while frame := end.recv(1 << 14):
+            on_frame(number, frame)
+
+    with ExitStack() as stack:
+        outside, inside = {}, {}
+        for number in port_numbers:
+            pair = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            outside[number], inside[number] = map(stack.enter_context, pair)
+            listener = threading.Thread(target=listen, args=(number, outside[number]))
+            listener.start()
+            stack.callback(listener.join)
+            stack.callback(outside[number].shutdown, socket.SHUT_RDWR)
+        grpc_port = stack.enter_context(running_switch(Ports({}, inside)))
+        yield f"127.0.0.1:{grpc_port}", lambda number, frame: outside[number].send(frame)
+
+
+@contextmanager
+def bmv2(_port_numbers, on_frame):
+    """Frames go by BMv2's data-plane gRPC service, so no interfaces are needed."""
+    require_p4("simple_switch_grpc")
+    with ExitStack() as stack:
+        folder = stack.enter_context(tempfile.TemporaryDirectory())
+        control, data = f"unix:{folder}/control", f"unix:{folder}/data"
+        options = ["--cpu-port", "255", "--grpc-server-addr", control, "--dp-grpc-server-addr", data]
+        command = ["simple_switch_grpc", "--no-p4", "--", *options]
+        process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+        stack.callback(process.kill)
+        wait_until(lambda: _listens(f"{folder}/control") and _listens(f"{folder}/data"))
+
+        message = _frame_message()
+        channel = stack.enter_context(grpc.insecure_channel(data, [("grpc.enable_http_proxy", 0)]))
+        call = channel.stream_stream(
+            "/p4.bm.DataplaneInterface/PacketStream", message.SerializeToString, message.FromString
+        )
+        outgoing = queue.SimpleQueue()
+        stack.callback(outgoing.put, None)
+        responses = call(iter(outgoing.get, None))
+
+        def listen():
+            with suppress(grpc.RpcError):
+                for response in responses:
+                    on_frame(response.port, response.packet)
+
+        threading.Thread(target=listen, daemon=True).start()
+        yield control, lambda number, frame: outgoing.put(message(port=number, packet=frame))
+
+
+def _listens(path):
+    with socket.socket(socket.AF_UNIX) as probe:
+        return probe.connect_ex(path) == 0
+
+
+def _frame_message():
+    file = descriptor_pb2.FileDescriptorProto(name="frame.proto", syntax="proto3")
+    fields = file.message_type.add(name="Frame").field
+    fields.add(name="port", number=3, type="TYPE_UINT32", label="LABEL_OPTIONAL")
+    fields.add(name="packet", number=4, type="TYPE_BYTES", label="LABEL_OPTIONAL")
+    pool = descriptor_pool.DescriptorPool()
+    pool.Add(file)
+    return message_factory.MessageFactory(pool).GetPrototype(pool.FindMessageTypeByName("Frame"))
