@@ -23,7 +23,9 @@ def test_what_has_no_slot_is_only_relayed(rig, packet):
 
 def test_each_group_counts_in_its_own_bank(rig):
     rig.insert(watch(7, group=1023), watch(2, group=1023, job=1))
-    rig.exchange(2, *(message("HEARTBEAT", job=job, task=65535, records=job % 99) for job in (JOB, 1)))
+    rig.exchange(
+        2, *(message("HEARTBEAT", job=job, task=65535, records=job % 99) for job in (JOB, 1))
+    )
     assert read_slot(rig, 7, 63)[0] == JOB % 99
     assert read_slot(rig, 2, 63)[0] == 1
 

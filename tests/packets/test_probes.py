@@ -7,7 +7,9 @@ from tests.support.rig import CPU
 
 
 def test_a_probe_returns_as_a_well_formed_page(rig):
-    page = udp() / ApproxSW(kind="PAGE", sequence=77) / Probe(store="PROGRESS", page=15) / bytes(512)
+    page = (
+        udp() / ApproxSW(kind="PAGE", sequence=77) / Probe(store="PROGRESS", page=15) / bytes(512)
+    )
     page[UDP].chksum = 0
     assert page[IP].len is None  # scapy works out the lengths and the checksum.
     assert rig.exchange(CPU, probe("PROGRESS", 15)) == {CPU: [bytes(page)]}

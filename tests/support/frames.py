@@ -16,7 +16,11 @@ WORKER, REDUCER = 2, 4
 
 def udp(source=WORKER, destination=REDUCER, sport=40000, dport=SERVICE_PORT):
     ether = Ether(src=host_mac(source), dst=host_mac(destination))
-    return ether / IP(src=f"10.0.0.{source}", dst=f"10.0.0.{destination}") / UDP(sport=sport, dport=dport)
+    return (
+        ether
+        / IP(src=f"10.0.0.{source}", dst=f"10.0.0.{destination}")
+        / UDP(sport=sport, dport=dport)
+    )
 
 
 def message(kind, payload=b"", **fields):

@@ -41,7 +41,14 @@ def bmv2(_port_numbers, on_frame):
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         control, data = f"unix:{folder}/control", f"unix:{folder}/data"
-        options = ["--cpu-port", "255", "--grpc-server-addr", control, "--dp-grpc-server-addr", data]
+        options = [
+            "--cpu-port",
+            "255",
+            "--grpc-server-addr",
+            control,
+            "--dp-grpc-server-addr",
+            data,
+        ]
         command = ["simple_switch_grpc", "--no-p4", "--", *options]
         process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
         stack.callback(process.kill)
@@ -54,15 +61,21 @@ def bmv2(_port_numbers, on_frame):
         )
         outgoing = queue.SimpleQueue()
         stack.callback(outgoing.put, None)
-        responses = call(iter(outgoing.get, None))
 
         def listen():
             with suppress(grpc.RpcError):
-                for response in responses:
+                for response in call(iter(outgoing.get, None)):
                     on_frame(response.port, response.packet)
 
-        threading.Thread(target=listen, daemon=True).start()
-        yield control, lambda number, frame: outgoing.put(message(port=number, packet=frame))
+        listener = threading.Thread(target=listen, daemon=True)
+
+        def send(number, frame):
+            # BMv2 listens before its ports are ready, so the stream is opened on first use.
+            if listener.ident is None:
+                listener.start()
+            outgoing.put(message(port=number, packet=frame))
+
+        yield control, send
 
 
 def _listens(path):

@@ -3,8 +3,11 @@
 import os
 import shutil
 import time
+from pathlib import Path
 
 import pytest
+
+ROOT = Path(__file__).parents[2]
 
 
 def require_p4(tool):

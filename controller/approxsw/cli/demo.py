@@ -11,7 +11,7 @@ _ROW = "{:<16}{:>8}{:>13}   {}"
 def demo(
     folder: Annotated[
         Path | None,
-        Argument(metavar="[FOLDER]", help="Takes its first 8 texts. [default: 8 built-in ones]"),
+        Argument(metavar="FOLDER", help="Takes its first 8 texts. [default: 8 built-in ones]"),
     ] = None,
 ) -> None:
     """Run the paper's experiment: 16 tasks, two of them 20 times slower."""

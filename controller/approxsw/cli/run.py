@@ -14,7 +14,7 @@ from approxsw.wire.settings import Settings
 
 def run(
     inputs: Annotated[
-        list[str], Argument(metavar="INPUT...", help="Files (gzip too), folders, or - for stdin.")
+        list[str], Argument(metavar="INPUT", help="Files (gzip too), folders, or - for stdin.")
     ],
     output: Annotated[
         str, Option("-o", "--output", metavar="OUT", help="The result's file, or - for stdout.")

@@ -65,7 +65,8 @@ class Duplication:
 
 def _close(old: Sequence[int] | None, new: Sequence[int]) -> bool:
     return old is not None and all(
-        abs(a - b) < _SMALLEST_CHANGE and (a == 0) == (b == 0) for a, b in zip(old, new, strict=True)
+        abs(a - b) < _SMALLEST_CHANGE and (a == 0) == (b == 0)
+        for a, b in zip(old, new, strict=True)
     )
 
 

@@ -139,7 +139,9 @@ class Job:
         groups = self.groups
         just_finished = [task for group in groups.values() for task in group.end_round(now)]
         return Snapshot(
-            running=[task for group in groups.values() for task in group.open_tasks if task.started],
+            running=[
+                task for group in groups.values() for task in group.open_tasks if task.started
+            ],
             just_finished=just_finished,
             groups={number: group.tasks for number, group in groups.items()},
             shared_keys={

@@ -154,7 +154,8 @@ class Client:
 
 
 def _refusals(error: grpc.RpcError, updates: Sequence[Update]) -> Iterator[str]:
-    for key, value in error.trailing_metadata() or ():
+    metadata: Message = error.trailing_metadata() or ()
+    for key, value in metadata:
         if key == "grpc-status-details-bin":
             details = status_pb2.Status.FromString(value).details
             for (verb, entity), detail in zip(updates, details, strict=False):

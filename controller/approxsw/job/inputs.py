@@ -1,4 +1,4 @@
-"""Turns the paths that a user names into the job's source files, and checks them before it starts."""
+"""Finds a job's source files, and checks them before it starts."""
 
 import codecs
 import gzip
@@ -30,7 +30,7 @@ class Inputs:
         self._must_be_text = must_be_text
 
     def find(self, names: Iterable[str]) -> list[Source]:
-        sources = []
+        sources: list[Source] = []
         for name in names:
             files = list(_walk(name, ()))
             if not files:
@@ -96,7 +96,9 @@ def _transcoding(encoding: str | None) -> str | None:
     try:
         "a".encode(encoding)
     except (LookupError, ValueError):
-        raise InputError(f"--encoding {encoding} is unknown. Try utf-8, utf-16 or latin-1") from None
+        raise InputError(
+            f"--encoding {encoding} is unknown. Try utf-8, utf-16 or latin-1"
+        ) from None
     return None if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig") else encoding
 
 
@@ -118,5 +120,8 @@ def _walk(name: str, ancestors: tuple[os.stat_result, ...]) -> Iterator[str]:
 
 
 def _stream(name: str) -> Iterator[bytes]:
-    with reading(name), open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file:
+    with (
+        reading(name),
+        open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file,
+    ):
         yield from iter(lambda: file.read(BLOCK_BYTES), b"")

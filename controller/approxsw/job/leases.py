@@ -1,4 +1,4 @@
-"""The master's side of admission: it opens each group of tasks, and keeps the controller informed."""
+"""The master's side of admission: it opens groups of tasks, and keeps the controller informed."""
 
 import math
 import socket
@@ -108,4 +108,6 @@ class Leases:
             marked=sum(task_bit(task.id) for task in tasks if task.marked),
         )
         payload = Open(state, self._settings, tuple(task.size for task in tasks)).pack()
-        return Packet(Kind.OPEN, self._plan.job, group * BANK_SLOTS, sequence=serial, payload=payload)
+        return Packet(
+            Kind.OPEN, self._plan.job, group * BANK_SLOTS, sequence=serial, payload=payload
+        )

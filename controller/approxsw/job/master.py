@@ -79,7 +79,9 @@ class Master:
         """Gives the banks back. If this is lost, their leases run out."""
         return [(TO_CONTROLLER, Packet(Kind.CLOSE, self._plan.job))]
 
-    def _take_completion(self, now: float, worker: Address, task: Entry, completion: Packet) -> None:
+    def _take_completion(
+        self, now: float, worker: Address, task: Entry, completion: Packet
+    ) -> None:
         verdict = completion._replace(kind=Kind.VERDICT, flags=0, payload=b"")
         if task.running:
             self._close(now, task, verdict)

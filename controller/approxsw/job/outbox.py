@@ -62,7 +62,9 @@ class Outbox:
 
         batches: list[Batch] = []
         lines, counts = self._sums.drain()
-        for payload, records, key in cut(lines, counts, MAX_PAYLOAD_BYTES, threshold, self._announced):
+        for payload, records, key in cut(
+            lines, counts, MAX_PAYLOAD_BYTES, threshold, self._announced
+        ):
             batch = Batch(payload, records) if key < 0 else Batch(payload, records, Flag.KEYED, key)
             self._announced_keys += key >= 0
             batches += _fragments(batch) if len(payload) > MAX_PAYLOAD_BYTES else [batch]

@@ -91,7 +91,10 @@ class Sender:
         status = self._status(self._ended_at)
         done = status._replace(flags=Flag.DONE, sequence=self.stream.sent_packets)
         # The way to the master need not cross the switch that watches the job.
-        return [(self._plan.reducer, done), (self._plan.master, done._replace(kind=Kind.COMPLETION))]
+        return [
+            (self._plan.reducer, done),
+            (self._plan.master, done._replace(kind=Kind.COMPLETION)),
+        ]
 
 
 def _output(status: Packet, segment: Segment) -> Packet:

@@ -20,7 +20,9 @@ def words_of(text: str) -> list[str]:
 
 def bursts_of(words: list[str], count: int = BURSTS) -> list[bytes]:
     cuts = [len(words) * burst // count for burst in range(count + 1)]
-    return ["".join(f"{w}\t1\n" for w in words[cuts[i] : cuts[i + 1]]).encode() for i in range(count)]
+    return [
+        "".join(f"{w}\t1\n" for w in words[cuts[i] : cuts[i + 1]]).encode() for i in range(count)
+    ]
 
 
 def main() -> None:

@@ -50,7 +50,9 @@ def write_inputs(texts: Sequence[str], folder: Path) -> Path:
     return folder
 
 
-def paced_command(seconds: float, slow_tasks: Iterable[int] = (), slowdown: float = SLOWDOWN) -> str:
+def paced_command(
+    seconds: float, slow_tasks: Iterable[int] = (), slowdown: float = SLOWDOWN
+) -> str:
     script = [sys.executable, "-I", "-S", paced_mapper.__file__]
     return shlex.join([*script, *map(str, (seconds, slowdown, *slow_tasks))])
 
@@ -59,7 +61,9 @@ def count_words(texts: Iterable[str]) -> Counter[str]:
     return Counter(word for text in texts for word in paced_mapper.words_of(text))
 
 
-def share_error(sums: Mapping[str, Number], texts: Sequence[str], slow_tasks: Iterable[int]) -> float:
+def share_error(
+    sums: Mapping[str, Number], texts: Sequence[str], slow_tasks: Iterable[int]
+) -> float:
     """The L1 distance from the exact counts, as a share of the slow tasks' exact output."""
     exact = count_words(texts)
     distance = sum(abs(float(sums.get(key, 0)) - exact[key]) for key in exact.keys() | sums.keys())

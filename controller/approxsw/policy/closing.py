@@ -32,8 +32,9 @@ def is_hopeless(pace: Pace, peers: Peers, theta: float) -> bool:
     return pace.seconds >= peers.duration and not catching_up
 
 
-def all_or_none(left: Mapping[int, float], tasks: Sequence[Task], snapshot: Snapshot,
-                max_proxied: float) -> list[Task]:
+def all_or_none(
+    left: Mapping[int, float], tasks: Sequence[Task], snapshot: Snapshot, max_proxied: float
+) -> list[Task]:
     """A proxy costs accuracy, and saves no time while the job must wait for some other task."""
     size = snapshot.proxied_bytes + sum(task.size for task in tasks)
     worthwhile = (
@@ -44,8 +45,9 @@ def all_or_none(left: Mapping[int, float], tasks: Sequence[Task], snapshot: Snap
     return list(tasks) if worthwhile else []
 
 
-def slowest_first(left: Mapping[int, float], tasks: Sequence[Task], snapshot: Snapshot,
-                  max_proxied: float) -> list[Task]:
+def slowest_first(
+    left: Mapping[int, float], tasks: Sequence[Task], snapshot: Snapshot, max_proxied: float
+) -> list[Task]:
     """Past a deadline: as many as the budget allows."""
     chosen = []
     size = snapshot.proxied_bytes

@@ -90,7 +90,7 @@ def run(
     with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
         finder = Inputs(Path(scratch), encoding, must_be_text=not isinstance(job_mapper, Command))
         paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-        sources = finder.find(map(os.fspath, paths))
+        sources = finder.find(os.fspath(path) for path in paths)
         destinations = [os.fspath(path) for path in (output, report) if path is not None]
         check_destinations(destinations, (source.path for source in sources))
         splits = plan_splits(sources, tasks, finder.make_plain)

@@ -11,9 +11,7 @@ from approxsw.runtime import daemon
 from approxsw.topology.model import Target, Topology
 
 
-def main(
-    configuration: tuple[Topology, Sequence[Target]], ready: Callable[[object], None]
-) -> None:
+def main(configuration: tuple[Topology, Sequence[Target]], ready: Callable[[object], None]) -> None:
     topology, targets = configuration
     with closing(Service(Controller(topology), targets, Program.load())) as service:
 

@@ -42,7 +42,9 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
         link = stack.enter_context(closing(Link(fabric.master, service=True)))
         with closing(Link(fabric.reducer, service=True)) as reducer_link:
             # Unguessable, so that only a host that sees the job's packets can speak for it.
-            plan = Plan(secrets.randbits(64), link.address, reducer_link.address, hash_threshold(sizes))
+            plan = Plan(
+                secrets.randbits(64), link.address, reducer_link.address, hash_threshold(sizes)
+            )
             reducer = Child(partial(serve_reducer, Reducer(plan.job, sizes), reducer_link))
             stack.callback(reducer.wait)
 

@@ -66,7 +66,9 @@ class Engine:
             message = worker.channel.recv()
         except (EOFError, OSError):
             self._workers.remove(worker)
-            tasks = "".join(f" of task {a.task}" for a, busy in self._busy.items() if busy is worker)
+            tasks = "".join(
+                f" of task {a.task}" for a, busy in self._busy.items() if busy is worker
+            )
             raise JobError(f"the worker{tasks} {describe_exit(worker.wait())}") from None
         if isinstance(message, ApproxSWError):
             raise message

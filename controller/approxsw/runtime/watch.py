@@ -45,7 +45,9 @@ class Watch:
         self._splits = splits
         self._timeout = stall_timeout
         self._on_progress = on_progress
-        self._interval = min(stall_timeout / _LOOKS_A_TIMEOUT, _DISPLAY_SECONDS if on_progress else 60)
+        self._interval = min(
+            stall_timeout / _LOOKS_A_TIMEOUT, _DISPLAY_SECONDS if on_progress else 60
+        )
         self._last_seen: object = None
         self._still_seconds = 0.0
         self.wake_at = 0.0

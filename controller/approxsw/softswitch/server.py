@@ -38,7 +38,9 @@ class Servicer:
     def Capabilities(self, _request: Message, _context: grpc.ServicerContext) -> Message:
         return p4runtime_pb2.CapabilitiesResponse(p4runtime_api_version="1.4.1")
 
-    def SetForwardingPipelineConfig(self, request: Message, context: grpc.ServicerContext) -> Message:
+    def SetForwardingPipelineConfig(
+        self, request: Message, context: grpc.ServicerContext
+    ) -> Message:
         with self._serving(request, context, needs_pipeline=False):
             self._arbiter.check_primary(request)
             if request.action not in (_Push.VERIFY, _Push.VERIFY_AND_COMMIT):
@@ -48,7 +50,9 @@ class Servicer:
                 self._device.commit(request.config)
         return p4runtime_pb2.SetForwardingPipelineConfigResponse()
 
-    def GetForwardingPipelineConfig(self, request: Message, context: grpc.ServicerContext) -> Message:
+    def GetForwardingPipelineConfig(
+        self, request: Message, context: grpc.ServicerContext
+    ) -> Message:
         with self._serving(request, context):
             response = p4runtime_pb2.GetForwardingPipelineConfigResponse(config=self._device.config)
         if request.response_type in (_Get.COOKIE_ONLY, _Get.P4INFO_AND_COOKIE):

@@ -1,4 +1,4 @@
-"""scapy layers for ApproxSW packets. scapy is slow to import, so nothing on a job's path uses them."""
+"""scapy layers for ApproxSW packets. scapy is slow to import, so jobs never use them."""
 
 from typing import Any, ClassVar
 

@@ -42,7 +42,9 @@ class Cluster:
 
     def start_controller(self) -> None:
         controller = Controller(self.topology, self._policy)
-        self.control = ControllerHost(self.clock, self.network, controller, self.topology.switches[0])
+        self.control = ControllerHost(
+            self.clock, self.network, controller, self.topology.switches[0]
+        )
 
     def kill_controller(self) -> None:
         self.control.die()
@@ -56,11 +58,16 @@ class Cluster:
 
 class Job:
     def __init__(
-        self, cluster: Cluster, id_: int, scripts: Sequence[Script], settings: Settings, workers: int
+        self,
+        cluster: Cluster,
+        id_: int,
+        scripts: Sequence[Script],
+        settings: Settings,
+        workers: int,
     ) -> None:
         master_ip, *worker_ips, reducer_ip = (host.ip for host in cluster.topology.hosts)
         port = SERVICE_PORTS[id_ % len(SERVICE_PORTS)]
-        sizes = [script.size for script in scripts]
+        sizes = [max(script.size, 1) for script in scripts]
         self._plan = Plan(id_, (master_ip, port), (reducer_ip, port), hash_threshold(sizes))
         self.master = Master(self._plan, settings, Ledger(sizes), workers)
         self._reducer = Reducer(id_, sizes)

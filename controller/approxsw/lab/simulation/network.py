@@ -70,7 +70,9 @@ class Network:
             if port != CPU_PORT:
                 source, (_, host), packet = unpack_frame(output)
                 if self._ports.get(host[0]) == port:
-                    self._cross_link(host, packet, partial(self._deliver, source.address, host, packet))
+                    self._cross_link(
+                        host, packet, partial(self._deliver, source.address, host, packet)
+                    )
             elif self.on_packet_in:
                 self._cross_cpu_port(partial(self.on_packet_in, output))
 

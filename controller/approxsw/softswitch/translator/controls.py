@@ -46,7 +46,8 @@ def _lookup(table: Json, number: int, fields: Fields) -> Iterator[str]:
             raise UnsupportedError(f"the {part['match_type']} or masked key of {table['name']}")
         key.append(str(fields.get(part["target"])))
 
-    yield f"hit = table_find(&tables[{number}], (const uint64_t[]){{{', '.join(key)}}}, {len(key)});"
+    words = f"(const uint64_t[]){{{', '.join(key)}}}"
+    yield f"hit = table_find(&tables[{number}], {words}, {len(key)});"
     for action in table["action_ids"]:
         steps = [f"action_{action}(f, state, hit + 1);", _after(table, action, "__HIT__")]
         yield from block(f"if (hit && *hit == {action})", steps)

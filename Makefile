@@ -1,0 +1,40 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+INSTALLED := $(VENV)/.installed
+BUILD_INPUTS := pyproject.toml setup.py $(wildcard controller/approxsw/*/native/* \
+	controller/approxsw/softswitch/translator/*.py controller/approxsw/pipeline/v1model/*.json)
+
+.PHONY: demo test soak lint bench p4 install clean
+
+demo: $(INSTALLED)
+	@$(BIN)/approxsw demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest $(ARGS)
+
+soak: $(INSTALLED)
+	APPROXSW_SEEDS=2000 $(BIN)/pytest -q tests/simulation/test_faults.py
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(INSTALLED)
+	@$(BIN)/python -m approxsw.lab.bench $(ARGS)
+
+# Needs p4c. The next target to run rebuilds the embedded switch from the new output.
+p4:
+	PYTHONPATH=controller $(PYTHON) -m approxsw.pipeline.compiler
+
+install: $(INSTALLED)
+
+$(INSTALLED): $(BUILD_INPUTS)
+	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[test,lint]'
+	touch $@
+
+clean:
+	rm -rf $(INSTALLED) build dist controller/*.egg-info controller/approxsw/*/*.so

@@ -1,0 +1,42 @@
+"""Timing, and the form of a benchmark's results."""
+
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from approxsw.errors import JobError
+
+
+class Figure(NamedTuple):
+    name: str
+    unit: str
+    samples: Sequence[float]
+
+    def __str__(self) -> str:
+        middle, low, high = statistics.median(self.samples), min(self.samples), max(self.samples)
+        return f"{self.name:<52}{middle:>8.2f} {self.unit:<10}({low:.2f} to {high:.2f})"
+
+
+def seconds_for(work: Callable[[], object]) -> float:
+    began_at = time.perf_counter()
+    work()
+    return time.perf_counter() - began_at
+
+
+def command(*arguments: object) -> list[str]:
+    return [sys.executable, "-m", "approxsw", *map(str, arguments)]
+
+
+def execute(arguments: Sequence[str]) -> str:
+    done = subprocess.run(arguments, capture_output=True, text=True, check=False)
+    check(done.returncode == 0, done.stderr)
+    return done.stdout
+
+
+def check(holds: bool, problem: str) -> None:
+    """A time means nothing if the result is wrong."""
+    if not holds:
+        raise JobError(f"the benchmark failed: {problem}")

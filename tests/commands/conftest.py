@@ -1,0 +1,70 @@
+import json
+import os
+import secrets
+import shlex
+import subprocess
+import sys
+from contextlib import suppress
+
+import psutil
+import pytest
+
+
+class Shell:
+    """Runs `approxsw` in a folder, and can find every process that came of it."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        self._tag = secrets.token_hex(8)
+        self.environment = {**os.environ, "APPROXSW_TEST_TAG": self._tag}
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return name
+
+    def read(self, name):
+        return (self.folder / name).read_bytes()
+
+    def report(self, name="report.json"):
+        return json.loads(self.read(name))
+
+    def python_mapper(self, code):
+        self.write("mapper.py", f"import os, sys, time\n{code}")
+        return shlex.join([sys.executable, "-S", "mapper.py"])
+
+    def start(self, *arguments, **options):
+        pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        command = [sys.executable, "-m", "approxsw", *map(str, arguments)]
+        return subprocess.Popen(command, cwd=self.folder, env=self.environment, **pipes | options)
+
+    def finish(self, process, status=0, stdin=None):
+        """Returns stdout as bytes and stderr as text."""
+        stdout, stderr = process.communicate(stdin, timeout=100)
+        message = (stderr or b"").decode()
+        assert process.returncode == status, message
+        assert "approxsw/" not in message or "Traceback" not in message
+        return stdout, message
+
+    def __call__(self, *arguments, status=0, **options):
+        return self.finish(self.start(*arguments, **options), status)
+
+    def processes(self):
+        found = []
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.environ().get("APPROXSW_TEST_TAG") == self._tag:
+                    found.append(process)
+        return found
+
+
+@pytest.fixture
+def shell(tmp_path):
+    shell = Shell(tmp_path)
+    yield shell
+    left = shell.processes()
+    commands = [process.cmdline() for process in left]
+    for process in left:
+        process.kill()
+    assert commands == [], "no process may be left"

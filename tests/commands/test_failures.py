@@ -1,0 +1,132 @@
+"""Whatever goes wrong, the cause is named, the old output stays, and no process is left."""
+
+import os
+import resource
+import signal
+
+import pytest
+
+from tests.support.tools import wait_until
+
+HANGING = "sh -c 'setsid sleep 600 & touch started; sleep 600'"
+
+
+@pytest.fixture(autouse=True)
+def old_output(shell):
+    shell.write("in", "some words\n")
+    shell.write("out", "old")
+    yield
+    assert shell.read("out") == b"old"
+    assert not list(shell.folder.glob(".approxsw*"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("missing", "cannot read missing: No such file"),
+        ("latin", "latin is not UTF-8 text. Name its encoding with --encoding"),
+        ("wide", "--encoding utf-16"),
+        ("latin --encoding ascii", "latin is not ascii text"),
+        ("in --encoding rot13", "--encoding rot13 is unknown"),
+        ("out", "out is also an input"),
+        ("in --report nowhere/report.json", "there is no folder"),
+        ("in --report out", "need different files"),
+        ("in --mapper no-such-program", "no-such-program is not on PATH"),
+        ("in --mapper 'open", "no closing quotation"),
+        ("in --method best", "Choose from auto, wait, drop"),
+        ("in --tasks 65537", "--tasks must be from 1 to 65,536"),
+        ("in --workers 0", "--workers must be from 1"),
+        ("in --theta nan", "--theta must lie between 0 and 1"),
+        ("in --max-proxied 25", "--max-proxied must be a share"),
+        ("in --seed many", "Invalid value for '--seed'"),
+    ],
+)
+def test_wrong_input_exits_with_2(shell, arguments, message):
+    shell.write("latin", "été".encode("latin-1"))
+    shell.write("wide", "text".encode("utf-16"))
+    assert message in shell("run", "-o", "out", *arguments.split(), status=2)[1]
+
+
+@pytest.mark.skipif(os.geteuid() == 0, reason="root can read any file")
+def test_an_unreadable_file(shell):
+    (shell.folder / "in").chmod(0)
+    assert "cannot read in: Permission denied" in shell("run", "in", "-o", "out", status=2)[1]
+
+
+@pytest.mark.parametrize(
+    ("code", "message"),
+    [
+        (
+            "sys.exit('bad \\x1b[2J row')",
+            "exited with status 1. Its stderr ends:\nbad \\x1b[2J row",
+        ),
+        ("os.kill(os.getpid(), 11)", "task 0 (in) was killed by signal 11"),
+        ("print('a\\t1\\nkey one\\tmany')", "a tab and a number:\nkey one\tmany\n"),
+        ("while True: sys.stdout.write('x' * 99999)", "longer than the limit of 16 MiB"),
+        ("os.kill(os.getppid(), 9); time.sleep(600)", "worker of task 0 was killed by signal 9"),
+    ],
+    ids=["exit status", "signal", "no number", "endless line", "dead worker"],
+)
+def test_a_failing_mapper_exits_with_1(shell, code, message):
+    assert (
+        message
+        in shell("run", "in", "-o", "out", "--mapper", shell.python_mapper(code), status=1)[1]
+    )
+
+
+def test_a_stall_names_its_stage(shell):
+    _, message = shell(
+        "run", "in", "-o", "out", "--mapper", HANGING, "--stall-timeout", 0.5, status=1
+    )
+    assert "nothing has moved for 0.5 s in the map stage: no output from task 0 (in)" in message
+
+
+def test_a_full_disk(shell):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (8, 8))
+
+    shell.environment["PYTHONDONTWRITEBYTECODE"] = "1"
+    _, message = shell("run", "in", "-o", "out", status=1, preexec_fn=limit_file_size)
+    assert "cannot write out: File too large" in message
+    _, message = shell("run", "in", "-o", "out", "--report", "/dev/full", status=1)
+    assert "No space left on device" in message
+
+
+def start_hanging(shell):
+    process = shell.start("run", "in", "-o", "out", "--mapper", HANGING, start_new_session=True)
+    wait_until((shell.folder / "started").exists)
+    return process
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c(shell, number):
+    process = start_hanging(shell)
+    os.killpg(process.pid, number)
+    assert "interrupted" in shell.finish(process, status=1)[1]
+
+
+def test_everything_ends_with_a_killed_master(shell):
+    process = start_hanging(shell)
+    process.kill()
+    shell.finish(process, status=-signal.SIGKILL)
+    wait_until(lambda: not shell.processes())
+
+
+def daemon(shell, name):
+    [process] = (p for p in shell.processes() if f"approxsw.runtime.{name}_daemon" in p.cmdline())
+    return process
+
+
+def test_a_dead_switch_fails_the_job(shell):
+    process = start_hanging(shell)
+    daemon(shell, "switch").kill()
+    assert "the embedded switch has died" in shell.finish(process, status=1)[1]
+
+
+def test_a_dead_controller_does_not(shell):
+    mapper = "sh -c 'touch started; until [ -e go ]; do sleep 0.01; done; printf \"a\\t1\"'"
+    process = shell.start("run", "in", "in", "-o", "-", "--mapper", mapper, "--workers", 1)
+    wait_until((shell.folder / "started").exists)
+    daemon(shell, "controller").kill()
+    shell.write("go", "")
+    assert shell.finish(process)[0] == b"a\t2\n"

@@ -1,0 +1,110 @@
+import gzip
+import os
+import pty
+import subprocess
+from contextlib import suppress
+
+from approxsw.job.sums import sorted_lines
+from approxsw.lab import workload
+
+TEXTS = workload.load_texts(workload.BUILT_IN_TEXTS, 8)
+
+
+def sequential(*texts):
+    return sorted_lines({word.encode(): n for word, n in workload.count_words(texts).items()})
+
+
+def test_a_word_count_equals_the_sequential_one(shell):
+    large = " ".join(f"w{n * n % 50021}" for n in range(400_000))
+    texts = [*TEXTS, large, ""]
+    workload.write_inputs(texts, shell.folder / "in")
+    stdout, stderr = shell("run", "in", "-o", "out", "--report", "report.json")
+    assert shell.read("out") == sequential(*texts)
+    assert stdout == b"" and stderr.startswith("Exact result")
+    expected = {"version": 1, "exact": True, "tasks": 10, "proxied_tasks": []}
+    assert expected.items() <= shell.report().items()
+
+
+def test_files_as_people_save_them(shell):
+    shell.write("in/a.txt", "\ufeffCafe\u0301 ΟΔΟΣ\r\n\r\n日本語 CAFÉ")
+    shell.write("in/b.TXT.GZ", gzip.compress(("x" * 5000 + " naïve_1").encode()))
+    counts = f"café\t2\nnaïve_1\t1\n{'x' * 5000}\t1\nοδος\t1\n日本語\t1\n"
+    assert shell("run", "in", "-o", "-", "--tasks", 5)[0].decode() == counts
+
+
+def test_standard_input_in_a_named_encoding(shell):
+    process = shell.start("run", "-", "-o", "-", "--encoding", "latin-1", stdin=subprocess.PIPE)
+    assert shell.finish(process, stdin=b"\xe9t\xe9")[0] == "été\t1\n".encode()
+
+
+def test_a_mapper_gets_its_bytes_untouched_and_hadoops_variables(shell):
+    script = 'cat; printf "%s _%s\\t0.5" $mapreduce_task_partition ${mapreduce_task_attempt_id##*_}'
+    files = shell.write("b", b"\xff\0k\t2\r\n"), shell.write("a", b"\xff\0k\t3")
+    stdout, _ = shell("run", *files, "-o", "-", "--mapper", f"sh -c '{script}'")
+    assert stdout == b"0 _0\t0.5\n1 _0\t0.5\n\xff\0k\t5\n"
+
+
+def test_a_mapper_may_ignore_its_input_and_leave_children(shell):
+    big = shell.write("big", "line\n" * 400_000)
+    mapper = "sh -c 'setsid sleep 600 & printf \"a\\t1\\n\"'"
+    assert shell("run", big, "-o", "-", "--mapper", mapper)[0] == b"a\t1\n"
+
+
+def test_a_stuck_task_is_proxied_and_ended_with_its_children(shell):
+    workload.write_inputs(TEXTS[:1] * 4, shell.folder / "in")
+    mapper = shell.python_mapper(
+        "if os.environ['mapreduce_task_partition'] == '2':\n"
+        "    os.system('sleep 600')\n"
+        "for n in range(50):\n"
+        "    print('word\\t1', flush=True)\n"
+    )
+    options = "--mapper", mapper, "--workers", 4, "--method", "drop", "--report", "report.json"
+    stdout, stderr = shell("run", "in", "-o", "-", *options)
+    assert stdout == b"word\t150\n"
+    assert "Approximate result" in stderr and "task 2 (in/task-002.txt)" in stderr
+    report = shell.report()
+    assert (report["exact"], report["proxied_tasks"], report["copies"]) == (False, [2], 0)
+    assert report["task_details"][2]["shortfall"] == 50
+
+
+def test_the_switch_copies_a_twin_for_a_straggler(shell):
+    workload.write_inputs(TEXTS[:4] * 2, shell.folder / "in")
+    mapper = workload.paced_command(3, [1])
+    shell("run", "in", "-o", "out", "--mapper", mapper, "--workers", 8, "--report", "report.json")
+    report = shell.report()
+    stand_ins = report["task_details"][1]["stand_ins"]
+    assert report["proxied_tasks"] == [1] and report["copies"] > 0
+    assert max(stand_ins, key=stand_ins.get) == "5"
+
+
+def test_a_terminal_shows_progress_with_names_as_text(shell):
+    name = shell.write("[bold]\x1b[2Jname", TEXTS[0])
+    mapper = shell.python_mapper("while not os.path.exists('seen'): time.sleep(0.01)")
+    screen, terminal = pty.openpty()
+    shell.environment["TERM"] = "xterm"
+    process = shell.start("run", name, "-o", "out", "--mapper", mapper, stderr=terminal)
+    os.close(terminal)
+    shown = b""
+    with suppress(OSError), open(screen, "rb", buffering=0) as reader:
+        while block := reader.read(4096):
+            shown += block
+            if b"name" in shown:
+                shell.write("seen", "")
+    shell.finish(process)
+    assert b"0 of 1 tasks" in shown and b"Exact result" in shown
+    assert rb"[bold]\x1b[2Jname" in shown and b"\x1b[2J" not in shown
+
+
+def test_the_output_keeps_its_link_and_its_mode(shell):
+    shell.write("real", "old")
+    (shell.folder / "real").chmod(0o600)
+    (shell.folder / "link").symlink_to("real")
+    shell("run", shell.write("in", "new"), "-o", "link")
+    assert shell.read("real") == b"new\t1\n"
+    assert (shell.folder / "real").stat().st_mode & 0o777 == 0o600
+
+
+def test_the_demo_compares_waiting_with_the_three_methods(shell):
+    rows = {line[:16].strip(): line[16:].split() for line in shell("demo")[0].decode().splitlines()}
+    assert rows["wait"][2:] == ["0%", "none"]
+    assert all(rows[method][3:] == ["2,", "13"] for method in ("drop", "random", "similarity"))

@@ -1,0 +1,63 @@
+"""Puts random input through all the C code. `test_sanitizers.py` runs it instrumented."""
+
+import json
+import random
+import socket
+import threading
+
+import approxsw
+from approxsw.control import forwarding
+from approxsw.job.outbox import Outbox
+from approxsw.job.sums import NotANumberError
+from approxsw.pipeline.entities import Verb
+from approxsw.softswitch.core import Core
+from approxsw.softswitch.ports import Ports
+from approxsw.topology.routes import Routes
+from tests.support.traffic import random_frame, random_update
+
+
+def exercise_core(rng, core):
+    installed = set()
+    for number in range(100_000):
+        if number % 20 == 0:
+            verb, entity = random_update(rng, installed)
+            (core.remove if verb is Verb.DELETE else core.put)(entity)
+        core.process(*random_frame(rng))
+
+
+def exercise_sockets(rng, core):
+    ports = Ports({2: "127.0.0.12"}, {})
+    thread = threading.Thread(target=ports.forward, args=(core,))
+    thread.start()
+    with socket.socket(type=socket.SOCK_DGRAM) as host:
+        host.bind(("127.0.0.12", 0))
+        for size in [*range(100), *range(9100, 9300), 60_000]:
+            host.sendto(rng.randbytes(size), ("127.0.0.1", ports.loopback_port))
+            ports.packet_out(random_frame(rng)[1])
+    ports.close()
+    thread.join()
+
+
+def exercise_combiner(rng):
+    parts = [b"\t", b"\n", b"\r", b"-", b"9" * 18, b"1", b"k", b"\xff", b"\t1\n", b"x" * 1500]
+    for _ in range(5000):
+        outbox = Outbox(rng.getrandbits(32))
+        outbox.add_words("".join(rng.choices("a é_語𝐀\0\n.", k=rng.randrange(300))))
+        try:
+            outbox.add_lines(b"".join(rng.choices(parts, k=rng.randrange(12))))
+        except NotANumberError:
+            continue
+        outbox.flush(0)
+
+
+if __name__ == "__main__":
+    rng, core = random.Random(3), Core()
+    for entity in forwarding.entities(
+        Routes({0x0200_0000_0000 | p: p for p in range(1, 5)}, {1, 2})
+    ):
+        core.put(entity)
+    exercise_core(rng, core)
+    exercise_sockets(rng, core)
+    exercise_combiner(rng)
+    outcomes = [count.packets for count in core.read_counter("outcomes")]
+    print(json.dumps({"package": approxsw.__file__, "outcomes": outcomes}))
