@@ -6,7 +6,7 @@ INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard controller/approxsw/*/native/* \
 	controller/approxsw/softswitch/translator/*.py controller/approxsw/pipeline/v1model/*.json)
 
-.PHONY: demo test soak lint bench p4 install clean
+.PHONY: demo test soak lint bench mininet p4 install clean
 
 demo: $(INSTALLED)
 	@$(BIN)/approxsw demo
@@ -24,6 +24,9 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	@$(BIN)/python -m approxsw.lab.bench $(ARGS)
+
+mininet: $(INSTALLED)
+	@$(if $(filter 0,$(shell id -u)),,sudo) $(BIN)/approxsw net up $(ARGS)
 
 # Needs p4c. The next target to run rebuilds the embedded switch from the new output.
 p4:

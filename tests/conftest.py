@@ -1,4 +1,22 @@
+import tempfile
+
+import pytest
 from hypothesis import settings
+
+from tests.support.shell import Shell
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def shell(tmp_path):
+    # pytest's own folders are too deep for a Unix socket's path.
+    with tempfile.TemporaryDirectory() as runtime_folder:
+        shell = Shell(tmp_path, runtime_folder)
+        yield shell
+    left = shell.processes()
+    commands = [process.cmdline() for process in left]
+    for process in left:
+        process.kill()
+    assert commands == [], "no process may be left"

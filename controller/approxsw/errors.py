@@ -19,3 +19,11 @@ class JobError(ApproxSWError):
 
 class SwitchError(ApproxSWError):
     """A switch is out of reach, or has refused a request."""
+
+    def __init__(self, message: str, switch: str | None = None) -> None:
+        super().__init__(message)
+        self.switch = switch
+
+
+class RejectedWriteError(SwitchError):
+    """A switch has refused some updates of a write, so trying again would not help."""

@@ -120,7 +120,7 @@ def daemon(shell, name):
 def test_a_dead_switch_fails_the_job(shell):
     process = start_hanging(shell)
     daemon(shell, "switch").kill()
-    assert "the embedded switch has died" in shell.finish(process, status=1)[1]
+    assert "the embedded switch s1 has died" in shell.finish(process, status=1)[1]
 
 
 def test_a_dead_controller_does_not(shell):

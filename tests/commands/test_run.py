@@ -4,14 +4,8 @@ import pty
 import subprocess
 from contextlib import suppress
 
-from approxsw.job.sums import sorted_lines
 from approxsw.lab import workload
-
-TEXTS = workload.load_texts(workload.BUILT_IN_TEXTS, 8)
-
-
-def sequential(*texts):
-    return sorted_lines({word.encode(): n for word, n in workload.count_words(texts).items()})
+from tests.support.jobs import TEXTS, sequential
 
 
 def test_a_word_count_equals_the_sequential_one(shell):

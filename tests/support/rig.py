@@ -53,11 +53,16 @@ class Rig:
         self.insert(
             Group(1, frozenset(Replica(port, 0) for port in HOST_PORTS)),
             *(Entry("hosts", (0x0200_0000_0000 | p,), "forward", (p,)) for p in HOST_PORTS),
-            *(
-                Entry("hosts", (0x0600_0000_0000 | port,), "forward", (port,))
-                for port in (*HOST_PORTS, _SPARE, CPU)
-            ),
         )
+        self.route_markers()
+
+    def route_markers(self):
+        ports = (*HOST_PORTS, _SPARE, CPU)
+        self.insert(*(Entry("hosts", (0x0600_0000_0000 | p,), "forward", (p,)) for p in ports))
+
+    def wait_until_primary_again(self):
+        while self._events.get(timeout=30) != Mastership(is_primary=True):
+            pass
 
     def insert(self, *entities):
         self.client.write([Update(Verb.INSERT, entity) for entity in entities])

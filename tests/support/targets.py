@@ -10,8 +10,10 @@ from contextlib import ExitStack, contextmanager, suppress
 import grpc
 from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
+from approxsw.net.bmv2 import command as bmv2_command
 from approxsw.softswitch.ports import Ports
 from approxsw.softswitch.switch import running_switch
+from approxsw.topology.model import Target
 from tests.support.tools import require_p4, wait_until
 
 
@@ -41,15 +43,7 @@ def bmv2(_port_numbers, on_frame):
     with ExitStack() as stack:
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         control, data = f"unix:{folder}/control", f"unix:{folder}/data"
-        options = [
-            "--cpu-port",
-            "255",
-            "--grpc-server-addr",
-            control,
-            "--dp-grpc-server-addr",
-            data,
-        ]
-        command = ["simple_switch_grpc", "--no-p4", "--", *options]
+        command = [*bmv2_command(Target("s1", control), {}), "--dp-grpc-server-addr", data]
         process = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
         stack.callback(process.kill)
         wait_until(lambda: _listens(f"{folder}/control") and _listens(f"{folder}/data"))

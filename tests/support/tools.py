@@ -7,15 +7,26 @@ from pathlib import Path
 
 import pytest
 
+from approxsw.net import requirements
+
 ROOT = Path(__file__).parents[2]
 
 
 def require_p4(tool):
     if shutil.which(tool) is None:
-        reason = f"{tool} is not on PATH"
-        if os.environ.get("APPROXSW_REQUIRE_P4") == "1":
-            pytest.fail(f"{reason}, and APPROXSW_REQUIRE_P4=1")
-        pytest.skip(reason)
+        _skip_unless("APPROXSW_REQUIRE_P4", f"{tool} is not on PATH")
+
+
+def require_mininet():
+    needs = (*requirements.MININET, requirements.NFT, requirements.TC)
+    if missing := [need.name for need in needs if need.find() is None]:
+        _skip_unless("APPROXSW_REQUIRE_MININET", f"Mininet needs {', '.join(missing)}")
+
+
+def _skip_unless(variable, reason):
+    if os.environ.get(variable) == "1":
+        pytest.fail(f"{reason}, and {variable}=1")
+    pytest.skip(reason)
 
 
 def wait_until(condition, seconds=30):

@@ -8,8 +8,8 @@ from typing import Annotated, NoReturn
 import typer
 
 import approxsw
-from approxsw.cli import demo, run
-from approxsw.cli.terminal import say
+from approxsw.cli import controller, ctl, decode, demo, doctor, net, run, worker
+from approxsw.cli.terminal import Interrupted, log_to_stderr, say
 from approxsw.errors import ApproxSWError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -23,6 +23,12 @@ app = typer.Typer(
 )
 app.command()(run.run)
 app.command()(demo.demo)
+app.command()(doctor.doctor)
+app.command()(controller.controller)
+app.command()(worker.worker)
+app.command()(decode.decode)
+app.add_typer(net.app, name="net")
+app.add_typer(ctl.app, name="ctl")
 
 
 def _show_version(wanted: bool) -> None:
@@ -40,29 +46,26 @@ def _approxsw(
     """Run MapReduce jobs through a P4 switch that answers for their stragglers."""
 
 
-class _Interrupted(BaseException):
-    """Typer would turn a KeyboardInterrupt into its own message and exit status."""
-
-
 def _interrupt(_number: int, _frame: object) -> NoReturn:
     # A second Ctrl-C must not cut the clean-up short.
     for number in _STOP_SIGNALS:
         signal.signal(number, signal.SIG_IGN)
-    raise _Interrupted
+    raise Interrupted
 
 
 def main() -> None:
     for number in _STOP_SIGNALS:
         if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
             signal.signal(number, _interrupt)
+    log_to_stderr()
     try:
         app(prog_name="approxsw")
     except ApproxSWError as error:
         _exit(str(error), error.exit_status)
     except OSError as error:
         _exit(str(error), 1)
-    except _Interrupted:
-        _exit("interrupted. No result was written, and any earlier one is unchanged", 1)
+    except Interrupted:
+        _exit("interrupted", 1)
 
 
 def _exit(message: str, status: int) -> NoReturn:

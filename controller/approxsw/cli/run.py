@@ -6,9 +6,11 @@ from typing import Annotated, cast
 
 from typer import Argument, Option
 
+from approxsw.cli import options
 from approxsw.cli.summary import summarise
 from approxsw.cli.terminal import say
 from approxsw.runtime import api
+from approxsw.runtime.deployment import SwitchName
 from approxsw.wire.settings import Settings
 
 
@@ -57,6 +59,16 @@ def run(
     stall_timeout: Annotated[
         float, Option(metavar="SECONDS", help="Fail when nothing has moved for this long.")
     ] = api.STALL_TIMEOUT_SECONDS,
+    switch: options.Switch = "embedded",
+    topology: options.Topology = None,
+    net: Annotated[bool, Option("--net", help="Use the network of approxsw net up.")] = False,
+    listen: Annotated[
+        str | None,
+        Option(metavar="IP[:PORT]", help="Be the master here, for workers started by hand."),
+    ] = None,
+    pcap: options.Pcap = None,
+    program: options.Program = None,
+    policy: options.Policy = None,
 ) -> None:
     """Run a job through the switch, and write each key's sum."""
     with ExitStack() as stack:
@@ -80,6 +92,13 @@ def run(
             theta=theta,
             exponent=exponent,
             stall_timeout=stall_timeout,
+            switch=cast(SwitchName, switch),
+            topology=topology,
+            net=net,
+            listen=listen,
+            pcap=pcap,
+            program=program,
+            policy=policy,
             on_progress=on_progress,
         )
     say(summarise(result.report))

@@ -69,7 +69,7 @@ class Controller:
 
     def next_step_at(self, now: float) -> float:
         """When to call `step` again, unless a packet comes first."""
-        if not self.jobs:
+        if not self.jobs and all(switch.prober.idle for switch in self.switches.values()):
             return now + 1.0
         due = (switch.next_round_at for switch in self.switches.values())
         return min((at for at in due if at > now), default=now + ROUND_SECONDS)

@@ -51,8 +51,8 @@ class Duplication:
 
     def _set_thresholds(self, copies: Mapping[int, Mapping[int, float]]) -> None:
         wanted: defaultdict[int, list[int]] = defaultdict(lambda: [0] * LANES)
-        for straggler, probabilities in copies.items():
-            for donor, probability in probabilities.items():
+        for straggler, shares in copies.items():
+            for donor, probability in shares.items():
                 threshold = round(min(max(probability, 0.0), 1.0) * _CERTAIN)
                 wanted[donor][self._lane_of[straggler]] = threshold
 
@@ -68,6 +68,13 @@ def _close(old: Sequence[int] | None, new: Sequence[int]) -> bool:
         abs(a - b) < _SMALLEST_CHANGE and (a == 0) == (b == 0)
         for a, b in zip(old, new, strict=True)
     )
+
+
+def probabilities(low_lanes: int, high_lanes: int) -> dict[int, float]:
+    """Reads a donor's rule back, by lane."""
+    packed = high_lanes << 64 | low_lanes
+    thresholds = {lane: packed >> 16 * lane & 0xFFFF for lane in range(LANES)}
+    return {lane: threshold / _CERTAIN for lane, threshold in thresholds.items() if threshold}
 
 
 def _words(thresholds: Sequence[int]) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """Up to 64 consecutive tasks of a job, which share a bank."""
 
+import math
 from collections.abc import Iterable
 
 from approxsw.control import progress, similarity
@@ -24,7 +25,7 @@ class TaskGroup:
         self.bank: int | None = None
         self.duplication: Duplication | None = None
         self.matrix: similarity.Matrix | None = None
-        self.matrix_due_at = 0.0
+        self.matrix_read_at = -math.inf
 
         self._words = b""
         self._verdicts = opening.state

@@ -1,5 +1,6 @@
 """One job, watched by the switch next to its reducer."""
 
+import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -25,6 +26,10 @@ from approxsw.wire.packet import Packet
 
 # A bank's matrix is eight times the size of its progress, and changes slowly.
 _MATRIX_SECONDS = 0.05
+# Without a suspect, only an operator looks at it.
+_IDLE_MATRIX_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
 
 
 class Job:
@@ -42,11 +47,14 @@ class Job:
         self.groups: dict[int, TaskGroup] = {}
         self.decisions = Decisions()
         self.proxied: set[int] = set()
+        self.ordered: set[int] = set()
+        """Tasks that an operator wants completed by proxy."""
         self.expires_at = 0.0
         self._reducer_port = reducer_port
         self._to_master = to_master
         self._retired: set[int] = set()
         self._latest: tuple[int, GroupState] | None = None
+        log.info("job %016x: opened on %s, with %s", id_, switch.name, policy.settings.method)
 
     def renew(self, number: int, serial: int, opening: Open, now: float) -> None:
         self.expires_at = now + LEASE_SECONDS
@@ -63,6 +71,7 @@ class Job:
             group.serial, group.state = serial, opening.state
 
         if proxied := set(tasks_in(group.state.proxied, group.first_task)) - self.proxied:
+            log.info("job %016x: the master has closed %s by proxy", self.id, sorted(proxied))
             self.proxied |= proxied
             self.switch.tables.declare(self.id, closing.entries(self.id, self.proxied))
         self._grant(group)
@@ -106,6 +115,7 @@ class Job:
         group.bank = group.duplication = None
 
     def release(self) -> None:
+        log.info("job %016x: ended", self.id)
         for group in self.groups.values():
             self.take_back_bank(group)
         self.switch.tables.declare(self.id, [])
@@ -118,12 +128,15 @@ class Job:
                 continue
             ask, slots = self.switch.prober.ask, len(group.tasks)
             ask(Store.PROGRESS, progress.pages(group.bank, slots), group.store_progress)
-            if group.number in with_suspects and now >= group.matrix_due_at:
-                group.matrix_due_at = now + _MATRIX_SECONDS
+            interval = _MATRIX_SECONDS if group.number in with_suspects else _IDLE_MATRIX_SECONDS
+            if now >= group.matrix_read_at + interval:
+                group.matrix_read_at = now
                 ask(Store.SIMILARITY, similarity.pages(group.bank, slots), group.store_similarity)
 
     def end_round(self, now: float) -> None:
-        self.decisions = self.policy.step(now, self._snapshot(now))
+        before, self.decisions = self.decisions, self.policy.step(now, self._snapshot(now))
+        if newly_marked := self.decisions.marked - before.marked:
+            log.info("job %016x: marked %s", self.id, sorted(newly_marked))
         for group in list(self.groups.values()):
             if group.all_closed:
                 self.take_back_bank(self.groups.pop(group.number))
@@ -133,10 +146,14 @@ class Job:
         for task, proxy in self.decisions.proxies.items():
             self._to_master(Packet(Kind.PROXY_COMPLETION, self.id, task, payload=proxy.pack()))
 
-    def _snapshot(self, now: float) -> Snapshot:
+    @property
+    def totals(self) -> GroupState:
+        """The master's latest word on the whole job."""
         assert self._latest is not None
-        _, totals = self._latest
-        groups = self.groups
+        return self._latest[1]
+
+    def _snapshot(self, now: float) -> Snapshot:
+        totals, groups = self.totals, self.groups
         just_finished = [task for group in groups.values() for task in group.end_round(now)]
         return Snapshot(
             running=[
@@ -146,12 +163,13 @@ class Job:
             groups={number: group.tasks for number, group in groups.items()},
             shared_keys={
                 task: groups[group_of(task)].shared_keys(task)
-                for task in self.decisions.suspects
+                for task in self.decisions.suspects | self.ordered
                 if group_of(task) in groups
             },
             open_tasks=totals.open_tasks,
             input_bytes=totals.input_bytes,
             proxied_bytes=totals.proxied_bytes,
+            ordered=self.ordered,
         )
 
     def _carry_out(self, group: TaskGroup) -> None:

@@ -5,16 +5,17 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 import grpc
 from google.rpc import status_pb2
 from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
 
-from approxsw.errors import SwitchError
+from approxsw.errors import InputError, RejectedWriteError, SwitchError
 from approxsw.pipeline.codec import Codec, Message
-from approxsw.pipeline.entities import Count, Entity, Group, Update, Verb
+from approxsw.pipeline.entities import GROUP_IDS, TABLES, Count, Entity, Group, Update, Verb
 from approxsw.pipeline.program import Program
-from approxsw.topology.model import Target
+from approxsw.topology.model import Target, Tls
 
 _DEADLINE_SECONDS = 5.0
 _PUSH_DEADLINE_SECONDS = 30.0
@@ -51,7 +52,11 @@ class Client:
         self.target = target
         self._codec = codec
         self._election_id = p4runtime_pb2.Uint128(low=election_id)
-        self._channel = grpc.insecure_channel(target.address, _CHANNEL_OPTIONS)
+        if target.tls is None:
+            self._channel = grpc.insecure_channel(target.address, _CHANNEL_OPTIONS)
+        else:
+            credentials = _credentials(target.tls)
+            self._channel = grpc.secure_channel(target.address, credentials, _CHANNEL_OPTIONS)
         self._stub = p4runtime_pb2_grpc.P4RuntimeStub(self._channel)
 
         self._outgoing: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
@@ -80,7 +85,9 @@ class Client:
                         on_event(self, response.packet.payload)
                     elif response.HasField("arbitration"):
                         on_event(self, Mastership(response.arbitration.status.code == 0))
-            on_event(self, SwitchError(f"{self.target.name} has closed its stream"))
+            on_event(
+                self, SwitchError(f"{self.target.name} has closed its stream", self.target.name)
+            )
         except SwitchError as error:
             on_event(self, error)
 
@@ -124,8 +131,11 @@ class Client:
                 self._stub.Write(request, _DEADLINE_SECONDS)
 
     def read_entities(self) -> list[Entity]:
-        wanted = p4runtime_pb2.Entity(table_entry=p4runtime_pb2.TableEntry())
-        return [*self._read_groups(), *map(self._codec.decode, self._read(wanted))]
+        """What the controller owns: its groups, then its tables' entries."""
+        ids = (self._codec.named("table", table).preamble.id for table in TABLES)
+        wanted = [p4runtime_pb2.Entity(table_entry={"table_id": id_}) for id_ in ids]
+        groups = (group for group in self._read_groups() if group.identity[1][0] in GROUP_IDS)
+        return [*groups, *map(self._codec.decode, self._read(*wanted))]
 
     def read_counter(self, name: str) -> list[Count]:
         wanted = p4runtime_pb2.Entity()
@@ -136,9 +146,8 @@ class Client:
     def _read_groups(self) -> list[Entity]:
         return [self._codec.decode(group) for group in self._read(self._codec.encode(Group(0)))]
 
-    def _read(self, wanted: Message) -> list[Message]:
-        wanted.SetInParent()
-        request = p4runtime_pb2.ReadRequest(device_id=self.target.device_id, entities=[wanted])
+    def _read(self, *wanted: Message) -> list[Message]:
+        request = p4runtime_pb2.ReadRequest(device_id=self.target.device_id, entities=wanted)
         with self._calling("answer a read"):
             responses = self._stub.Read(request, _DEADLINE_SECONDS)
             return [entity for response in responses for entity in response.entities]
@@ -148,9 +157,19 @@ class Client:
         try:
             yield
         except grpc.RpcError as error:
-            reasons = list(_refusals(error, updates)) or [f"{error.code().name}: {error.details()}"]
-            where = f"{self.target.name} at {self.target.address}"
-            raise SwitchError(f"{where} did not {purpose}: {'; '.join(reasons)}") from None
+            name = self.target.name
+            failure = f"{name} at {self.target.address} did not {purpose}"
+            if refusals := list(_refusals(error, updates)):
+                raise RejectedWriteError(f"{failure}: {'; '.join(refusals[:3])}", name) from None
+            raise SwitchError(f"{failure}: {error.code().name}: {error.details()}", name) from None
+
+
+def _credentials(tls: Tls) -> grpc.ChannelCredentials:
+    try:
+        paths = (tls.authority, tls.key, tls.certificate)
+        return grpc.ssl_channel_credentials(*(Path(p).read_bytes() if p else None for p in paths))
+    except OSError as error:
+        raise InputError(f"cannot read {error.filename}: {error.strerror}") from None
 
 
 def _refusals(error: grpc.RpcError, updates: Sequence[Update]) -> Iterator[str]:

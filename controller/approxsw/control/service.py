@@ -1,97 +1,189 @@
 """Runs a controller in real time, over P4Runtime."""
 
 import logging
-import math
 import queue
 import time
 from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass
+from enum import StrEnum, auto
 from functools import partial
+from itertools import count
+from typing import TypeVar
 
 from approxsw.control.controller import Controller
 from approxsw.control.p4runtime import Client, Mastership, StreamEvent
-from approxsw.errors import SwitchError
+from approxsw.errors import ApproxSWError, RejectedWriteError, SwitchError
 from approxsw.pipeline.codec import Codec
 from approxsw.pipeline.program import Program
 from approxsw.topology.model import Target
+from approxsw.wire.constants import CPU_PORT
 
 _RETRY_SECONDS = 0.25
+_ANSWER_SECONDS = 5.0
 
 log = logging.getLogger(__name__)
+T = TypeVar("T")
+
+
+class State(StrEnum):
+    DISCONNECTED = auto()
+    CONNECTING = auto()
+    STANDBY = auto()
+    PRIMARY = auto()
+
+
+@dataclass
+class Connection:
+    target: Target
+    must_push: bool
+    client: Client | None = None
+    state: State = State.DISCONNECTED
+    due_at: float = 0.0
+    """When to connect again, or to give up on connecting."""
+    error: str | None = None
 
 
 class Service:
-    """One thread does all the work. Others hand it theirs through `submit`."""
+    """One thread does all the work. Others hand it theirs through `call`."""
 
-    def __init__(self, controller: Controller, targets: Sequence[Target], program: Program) -> None:
-        self._controller = controller
-        self._targets = {target.name: target for target in targets}
+    def __init__(
+        self,
+        controller: Controller,
+        targets: Sequence[Target],
+        program: Program,
+        *,
+        push: bool = False,
+        election_id: int | None = None,
+    ) -> None:
+        """Without `push`, a switch that already runs the program keeps its state."""
+        self.controller = controller
+        self.codec = Codec(program.p4info)
+        self.connections = {target.name: Connection(target, push) for target in targets}
         self._program = program
-        self._codec = Codec(program.p4info)
-        self._clients: dict[str, Client] = {}
-        self._connect_at = dict.fromkeys(self._targets, 0.0)
+        self._election_id = election_id
+        # The newest controller wins, and a new stream wins over its own half-closed one.
+        self._fresh_ids = count(time.time_ns() // 1_000_000 << 20)
         self._work: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
         self._stopped = False
 
-    def submit(self, work: Callable[[], object]) -> None:
-        self._work.put(work)
+    def call(self, work: Callable[[], T]) -> "Future[T]":
+        future: Future[T] = Future()
+
+        def do() -> None:
+            try:
+                future.set_result(work())
+            except ApproxSWError as error:
+                future.set_exception(error)
+
+        self._work.put(do)
+        return future
 
     def stop(self) -> None:
-        self.submit(partial(setattr, self, "_stopped", True))
+        self._work.put(partial(setattr, self, "_stopped", True))
 
     def start(self) -> None:
-        """Returns once every switch forwards, and raises if one cannot be made to."""
-        while len(self._controller.switches) < len(self._targets) and not self._stopped:
+        """Returns once every switch is ours or another's, and raises if one cannot be reached."""
+        settled = (State.PRIMARY, State.STANDBY)
+        while not self._stopped and any(c.state not in settled for c in self.connections.values()):
             self._turn()
 
-    def run(self) -> None:
-        """Goes on until `stop`. After any failure it connects again, and reads the state anew."""
+    def run(self, *, outlive_rejections: bool) -> None:
+        """Goes on until `stop`. It connects again to a switch that fails, and reads it anew."""
         while not self._stopped:
             try:
                 self._turn()
             except SwitchError as error:
-                log.warning("%s", error)
-                self.close()
+                rejected = isinstance(error, RejectedWriteError)
+                if error.switch is None or (rejected and not outlive_rejections):
+                    raise
+                connection = self.connections[error.switch]
+                if rejected or connection.error is None:
+                    log.warning("%s", error)
+                connection.error = str(error)
+                self._disconnect(connection)
+
+    def reset(self) -> list[str]:
+        """Pushes the program again to each switch that is ours, which clears all its state."""
+        ours = [c for c in self.connections.values() if c.state is State.PRIMARY]
+        for connection in ours:
+            connection.must_push = True
+            self._take_over(connection)
+        return [connection.target.name for connection in ours]
 
     def close(self) -> None:
-        for name in list(self._clients):
-            self._disconnect(name)
+        for connection in self.connections.values():
+            self._disconnect(connection)
 
     def _turn(self) -> None:
         now = time.monotonic()
-        for name in [name for name, at in self._connect_at.items() if at <= now]:
-            del self._connect_at[name]
-            # The newest controller wins, so a restarted one unseats its own half-closed stream.
-            election_id = time.time_ns() // 1000
-            self._clients[name] = Client(self._targets[name], self._codec, election_id, self._post)
-
-        self._controller.step(now)
-        wake_at = min(self._controller.next_step_at(now), *self._connect_at.values(), math.inf)
+        self.controller.step(now)
+        wake_at = self.controller.next_step_at(now)
+        for connection in self.connections.values():
+            if connection.state in (State.DISCONNECTED, State.CONNECTING):
+                wake_at = min(wake_at, self._advance(connection, now))
         try:
             work = self._work.get(timeout=max(wake_at - time.monotonic(), 0))
         except queue.Empty:
             return
         work()
 
+    def _advance(self, connection: Connection, now: float) -> float:
+        """Moves a connection towards being settled, and returns when to look at it again."""
+        name, address = connection.target.name, connection.target.address
+        switch = self.controller.switches.get(name)
+        if switch and switch.answers:
+            log.info("%s at %s is ready", name, address)
+            connection.state, connection.error = State.PRIMARY, None
+            return now
+        # An answer may be waiting behind slow work, such as a push to another switch.
+        if now < connection.due_at or not self._work.empty():
+            return connection.due_at
+        if switch:
+            hint = f"Start it with --cpu-port {CPU_PORT}, and check its device id"
+            raise SwitchError(f"{name} at {address} does not answer probes. {hint}", name)
+        if connection.client:
+            raise SwitchError(f"{name} at {address} does not answer. Is it a P4Runtime port?", name)
+        election_id = self._election_id or next(self._fresh_ids)
+        connection.client = Client(connection.target, self.codec, election_id, self._post)
+        connection.state, connection.due_at = State.CONNECTING, now + _ANSWER_SECONDS
+        return now
+
     def _post(self, client: Client, event: StreamEvent) -> None:
-        self.submit(partial(self._handle, client, event))
+        self._work.put(partial(self._handle, client, event))
 
     def _handle(self, client: Client, event: StreamEvent) -> None:
         name = client.target.name
-        if self._clients.get(name) is not client:
+        connection = self.connections[name]
+        if connection.client is not client:
             return
         if isinstance(event, bytes):
-            self._controller.receive(name, event, time.monotonic())
+            self.controller.receive(name, event, time.monotonic())
         elif isinstance(event, SwitchError):
             raise event
         elif event == Mastership(is_primary=True):
-            if client.cookie() != self._program.cookie:
-                client.push(self._program)
-            self._controller.attach(name, client, time.monotonic())
-        else:
-            log.info("another controller has taken %s, so this one stands by", name)
-            self._controller.detach(name)
+            self._take_over(connection)
+        elif connection.state is not State.STANDBY:
+            log.info("another controller has %s, so this one stands by", name)
+            connection.state, connection.error = State.STANDBY, None
+            self.controller.detach(name)
 
-    def _disconnect(self, name: str) -> None:
-        self._controller.detach(name)
-        self._clients.pop(name).close()
-        self._connect_at[name] = time.monotonic() + _RETRY_SECONDS
+    def _take_over(self, connection: Connection) -> None:
+        name, client = connection.target.name, connection.client
+        assert client is not None
+        self.controller.detach(name)
+        connection.state = State.CONNECTING
+        if connection.must_push or client.cookie() != self._program.cookie:
+            client.push(self._program)
+            connection.must_push = False
+            log.info("pushed the pipeline to %s", name)
+        self.controller.attach(name, client, time.monotonic())
+        connection.due_at = time.monotonic() + _ANSWER_SECONDS
+        self.controller.step(time.monotonic())
+
+    def _disconnect(self, connection: Connection) -> None:
+        self.controller.detach(connection.target.name)
+        if connection.client:
+            connection.client.close()
+        connection.client, connection.state = None, State.DISCONNECTED
+        connection.due_at = time.monotonic() + _RETRY_SECONDS

@@ -8,6 +8,7 @@ from approxsw.control.probes import Prober
 from approxsw.control.tables import Tables
 from approxsw.pipeline.entities import Entry, Group
 from approxsw.topology.routes import Routes
+from approxsw.wire.constants import Store
 from approxsw.wire.messages import LEASE_SECONDS
 
 
@@ -26,6 +27,10 @@ class Switch:
         self.banks = admission.Banks(self.tables, self.prober, lent)
         self.tables.adopt("forwarding", (entity for entity in found if entity not in lent))
         self.tables.declare("forwarding", forwarding.entities(routes))
+
+        # Only an answer shows that the CPU port works, and that the device id is right.
+        self.answers = False
+        self.prober.ask(Store.PROGRESS, [0], lambda _: setattr(self, "answers", True))
 
         self.claims_end_at = now + LEASE_SECONDS
         self.next_round_at = now

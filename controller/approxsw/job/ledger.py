@@ -11,6 +11,7 @@ from approxsw.wire.messages import Proxy
 class Entry:
     id: int
     size: int
+    host: str | None = None
     started_at: float | None = None
     marked: bool = False
     first_marked_at: float | None = None

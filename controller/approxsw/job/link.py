@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
-from approxsw.errors import JobError
+from approxsw.errors import InputError, JobError
 from approxsw.wire.constants import SERVICE_PORTS
 from approxsw.wire.packet import Address, MalformedPacketError, Outgoing, Packet, pack, unpack
 
@@ -25,6 +25,7 @@ _BURST_PACKETS = 32
 class Site:
     """Where a host's processes run."""
 
+    name: str
     ip: str
     next_hop: Address | None = None
     """The embedded switch's socket, on loopback. Elsewhere the kernel finds the way."""
@@ -99,6 +100,8 @@ class Link:
                 if error.errno != errno.EADDRINUSE:
                     break
         self.close()
+        if reason.errno == errno.EADDRNOTAVAIL:
+            raise InputError(f"{ip} is not an address of this host")
         raise JobError(f"cannot open a UDP port on {ip}: {reason.strerror}")
 
 

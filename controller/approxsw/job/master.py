@@ -18,10 +18,10 @@ from approxsw.wire.settings import Settings
 class Master:
     """Packets and the time go in, and packets come out. An engine starts and ends the attempts."""
 
-    def __init__(self, plan: Plan, settings: Settings, ledger: Ledger, workers: int) -> None:
+    def __init__(self, plan: Plan, settings: Settings, ledger: Ledger) -> None:
         self.ledger = ledger
         self.leases = Leases(plan, settings, ledger)
-        self._schedule = Schedule(ledger, workers)
+        self._schedule = Schedule(ledger)
         self._plan = plan
         self._settings = settings
         self._uncommitted: dict[int, tuple[Packet, Retry]] = {}
@@ -37,9 +37,9 @@ class Master:
         resend_at = min((retry.due_at for _, retry in self._uncommitted.values()), default=math.inf)
         return min(resend_at, self.leases.wake_at)
 
-    def start_next(self, now: float) -> Attempt | None:
+    def start_next(self, now: float, places: int) -> Attempt | None:
         """The attempt for a free worker to run, if one may start now."""
-        attempt = self._schedule.next_attempt()
+        attempt = self._schedule.next_attempt(places)
         if attempt is None or not self.leases.may_start(group_of(attempt.task), now):
             return None
         self._schedule.start(attempt, now)

@@ -10,7 +10,7 @@ from p4.v1 import p4runtime_pb2
 from p4runtime_sh.bytes_utils import to_canonical_bytes
 from p4runtime_sh.context import Context, P4Type
 
-from approxsw.errors import SwitchError
+from approxsw.errors import RejectedWriteError
 from approxsw.pipeline.entities import Entity, Entry, Group, Replica
 
 # The P4Runtime stubs have no types.
@@ -36,7 +36,9 @@ class Codec:
     def named(self, kind: str, name: str) -> Message:
         found = self._context.get_obj(P4Type[kind], name)
         if found is None:
-            raise SwitchError(f"the P4 program has no {kind} named {name}, which ApproxSW needs")
+            raise RejectedWriteError(
+                f"the P4 program has no {kind} named {name}, which ApproxSW needs"
+            )
         return found
 
     def numbered(self, kind: str, id_: int) -> Message:
@@ -55,12 +57,14 @@ class Codec:
             return message
 
         table = self.named("table", entity.table)
+        _check_shape(table, table.match_fields, entity.key)
         entry = message.table_entry
         entry.table_id = table.preamble.id
         for field, value in zip(table.match_fields, entity.key, strict=True):
             entry.match.add(field_id=field.id).exact.value = _to_bytes(value)
         if entity.action:
             action = self.named("action", entity.action)
+            _check_shape(action, action.params, entity.arguments)
             entry.action.action.action_id = action.preamble.id
             for parameter, value in zip(action.params, entity.arguments, strict=True):
                 entry.action.action.params.add(param_id=parameter.id, value=_to_bytes(value))
@@ -93,6 +97,14 @@ class Codec:
             raise RefusalError(grpc.StatusCode.PERMISSION_DENIED, "the action is only a default")
         arguments = _values(action.params, [(p.param_id, p.value) for p in call.params])
         return Entry(table.preamble.alias, key, action.preamble.alias, arguments)
+
+
+def _check_shape(owner: Message, declared: Sequence[Message], values: Sequence[int]) -> None:
+    if len(declared) != len(values):
+        raise RejectedWriteError(
+            f"{owner.preamble.alias} has {len(declared)} fields in the P4 program, "
+            f"and the controller writes {len(values)}"
+        )
 
 
 def _decode_group(group: Message) -> Group:

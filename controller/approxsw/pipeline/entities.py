@@ -4,6 +4,12 @@ from dataclasses import dataclass
 from enum import IntEnum
 from typing import NamedTuple
 
+from approxsw.wire.constants import BANKS
+
+# What the controller owns. A modified program may have tables and groups of its own beside these.
+TABLES = ("hosts", "banks", "closed_tasks", "lanes", "donors")
+GROUP_IDS = range(1, (BANKS + 1) << 8)
+
 
 @dataclass(frozen=True)
 class Entry:

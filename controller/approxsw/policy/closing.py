@@ -16,7 +16,7 @@ def within_budget(proxied_bytes: int, input_bytes: int, max_proxied: float) -> b
 
 def expected_records(task: Task, donors: Sequence[Task], weights: Mapping[int, float]) -> int:
     """A task's whole output, from its size and its finished donors' records a byte."""
-    density = sum(weights[donor.id] * donor.records / donor.size for donor in donors)
+    density = sum(weights.get(donor.id, 0) * donor.records / donor.size for donor in donors)
     return round(task.size * density)
 
 

@@ -56,6 +56,8 @@ class Policy:
             decisions.copies = self._copies(snapshot, decisions.suspects)
         if self.settings.method.proxies:
             decisions.proxies = self._proxies(now, snapshot, peers, decisions)
+        for task in snapshot.ordered & self._race.running.keys():
+            decisions.proxies[task] = self._proxy(self._race.running[task], snapshot, peers)
         return decisions
 
     def _copies(self, snapshot: Snapshot, suspects: set[int]) -> dict[int, dict[int, float]]:

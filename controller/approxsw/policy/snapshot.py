@@ -1,6 +1,6 @@
 """What a policy is shown, and what it answers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 
 from approxsw.wire.messages import Proxy
@@ -43,6 +43,8 @@ class Snapshot:
     """Tasks that the master has not closed, including those that no switch watches."""
     input_bytes: int
     proxied_bytes: int
+    ordered: Set[int] = frozenset()
+    """Tasks that an operator wants completed by proxy, late or not."""
 
 
 @dataclass

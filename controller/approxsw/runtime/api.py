@@ -4,7 +4,8 @@ import math
 import os
 import tempfile
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,19 +14,23 @@ from typing import Literal
 from approxsw.errors import InputError
 from approxsw.job import sums
 from approxsw.job.inputs import Inputs
+from approxsw.job.link import Site
 from approxsw.job.mappers import Command, Function, MapFunction, Mapper
 from approxsw.job.splits import plan_splits
+from approxsw.runtime.deployment import Deployment, PathName, SwitchName
 from approxsw.runtime.driver import Job, drive
-from approxsw.runtime.fabric import loopback_fabric
+from approxsw.runtime.fabric import Fabric, loopback_fabric
+from approxsw.runtime.handshake import parse_address
+from approxsw.runtime.networks import find_network
 from approxsw.runtime.output import check_destinations, write_together
 from approxsw.runtime.report import Report, make_report
 from approxsw.runtime.watch import OnProgress, Progress
 from approxsw.wire.constants import MAX_TASKS
+from approxsw.wire.packet import Address
 from approxsw.wire.settings import Method, Settings
 
 __all__ = ["Progress", "Report", "Result", "run"]
 
-PathName = str | os.PathLike[str]
 MethodName = Literal["auto", "wait", "drop", "random", "similarity"]
 
 METHODS = {"auto": Method.SIMILARITY} | {str(method): method for method in Method}
@@ -69,6 +74,13 @@ def run(
     theta: float = Settings.theta,
     exponent: float = Settings.exponent,
     stall_timeout: float = STALL_TIMEOUT_SECONDS,
+    switch: SwitchName = "embedded",
+    topology: PathName | None = None,
+    net: bool = False,
+    listen: str | None = None,
+    pcap: PathName | None = None,
+    program: PathName | None = None,
+    policy: str | None = None,
     on_progress: OnProgress | None = None,
 ) -> Result:
     """Runs a job through the switch. The arguments are the options of `approxsw run`.
@@ -78,7 +90,8 @@ def run(
     `SwitchError` if the job fails.
     """
     began_at = time.monotonic()
-    workers = min(len(os.sched_getaffinity(0)), MAX_WORKERS) if workers is None else workers
+    if workers is None:
+        workers = MAX_WORKERS if listen else default_workers()
     try:
         limit = math.inf if deadline is None else deadline
         settings = Settings(_method(method), seed, theta, exponent, max_proxied, limit)
@@ -86,6 +99,10 @@ def run(
         raise InputError(str(error)) from None
     _check_limits(tasks, workers, stall_timeout)
     job_mapper = _mapper(mapper)
+    deployment = Deployment.of(switch, topology, pcap, program, policy)
+    address = None if listen is None else parse_address(listen)
+    if address and isinstance(job_mapper, Function):
+        raise InputError("workers that are started by hand need a command as their mapper")
 
     with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
         finder = Inputs(Path(scratch), encoding, must_be_text=not isinstance(job_mapper, Command))
@@ -94,8 +111,8 @@ def run(
         destinations = [os.fspath(path) for path in (output, report) if path is not None]
         check_destinations(destinations, (source.path for source in sources))
         splits = plan_splits(sources, tasks, finder.make_plain)
-        with loopback_fabric() as fabric:
-            job = Job(splits, job_mapper, settings, workers, stall_timeout)
+        with _fabric(deployment, net, address) as fabric:
+            job = Job(splits, job_mapper, settings, workers, stall_timeout, address)
             master, reduction = drive(job, fabric, on_progress)
 
     summary = make_report(master, reduction, splits, settings, began_at, time.monotonic())
@@ -104,6 +121,33 @@ def run(
         files.append((os.fspath(report), summary.to_json().encode()))
     write_together(files)
     return Result(summary, reduction.lines)
+
+
+def default_workers() -> int:
+    return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+
+
+@contextmanager
+def _fabric(deployment: Deployment, net: bool, listen: Address | None) -> Iterator[Fabric]:
+    if (net or listen) and (deployment != Deployment() or (net and listen)):
+        raise InputError(
+            "--net and --listen each use a network that is already up, so they go with neither "
+            "each other nor --switch, --topology, --pcap, --program or --policy"
+        )
+    if listen:
+        yield Fabric([Site(listen[0], listen[0])])
+    elif net:
+        if (standing := find_network()) is None:
+            raise InputError("no network of this user is up. Start one with approxsw net up")
+        yield standing.fabric
+    elif deployment.on_mininet:
+        from approxsw.runtime.mininet_fabric import mininet_network  # Slow to import.
+
+        with mininet_network(deployment) as network:
+            yield network.fabric
+    else:
+        with loopback_fabric(deployment) as fabric:
+            yield fabric
 
 
 def _method(name: str) -> Method:

@@ -1,28 +1,51 @@
-"""The process of a controller that serves one run."""
+"""Runs a controller: as `approxsw controller`, or in the process that a job or a network starts."""
 
+import logging
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import closing
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 
 from approxsw.control.controller import Controller
+from approxsw.control.operations import Operations
 from approxsw.control.service import Service
+from approxsw.errors import InputError
 from approxsw.pipeline.program import Program
-from approxsw.runtime import daemon
-from approxsw.topology.model import Target, Topology
+from approxsw.policy.loading import load_policy
+from approxsw.runtime import admin, daemon
+from approxsw.runtime.deployment import ControllerSetup
+
+log = logging.getLogger("approxsw.controller")
 
 
-def main(configuration: tuple[Topology, Sequence[Target]], ready: Callable[[object], None]) -> None:
-    topology, targets = configuration
-    with closing(Service(Controller(topology), targets, Program.load())) as service:
+def run_controller(setup: ControllerSetup, on_ready: Callable[[Service], None]) -> None:
+    service = Service(
+        Controller(setup.topology, load_policy(setup.policy)),
+        setup.targets,
+        setup.program or Program.load(),
+        push=setup.push,
+        election_id=setup.election_id,
+    )
+    with closing(service), ExitStack() as stack:
+        service.start()
+        try:
+            stack.enter_context(admin.serving(Operations(service)))
+        except InputError as error:
+            log.warning("approxsw ctl cannot reach this controller: %s", error)
+        on_ready(service)
+        service.run(outlive_rejections=setup.outlive_rejections)
 
-        def stop_with_parent() -> None:
+
+def main(setup: ControllerSetup, ready: Callable[[object], None]) -> None:
+    def follow_parent(service: Service) -> None:
+        def wait() -> None:
             daemon.wait_for_parent()
             service.stop()
 
-        threading.Thread(target=stop_with_parent, daemon=True).start()
-        service.start()
+        threading.Thread(target=wait, daemon=True).start()
         ready(None)
-        service.run()
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    run_controller(setup, follow_parent)
 
 
 if __name__ == "__main__":

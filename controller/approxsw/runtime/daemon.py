@@ -3,36 +3,30 @@
 They need gRPC, which does not survive a fork, so they are kept apart from the job's processes.
 """
 
+import os
 import pickle
 import select
-import subprocess
 import sys
-import tempfile
 from collections.abc import Callable
 from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
 from typing import Any
 
 from approxsw.errors import ApproxSWError, SwitchError
+from approxsw.runtime.supervised import Supervised
 
 _START_SECONDS = 60.0
-_LOG_TAIL_BYTES = 4096
 
 
-class Daemon:
+class Daemon(Supervised):
     """The parent's side. The process starts importing at once, and waits for `configure`."""
 
-    def __init__(self, name: str, module: str) -> None:
-        self.name = name
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", module],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            start_new_session=True,
-        )
-        assert self._process.stdin and self._process.stdout
-        self._orders, self._answers = self._process.stdin, self._process.stdout
+    def __init__(self, name: str, module: str, log: Path) -> None:
+        super().__init__(name, [sys.executable, "-P", "-m", module], log, piped=True)
+        assert self.process.stdin and self.process.stdout
+        self._orders = self.process.stdin
+        self._answers = Connection(os.dup(self.process.stdout.fileno()), writable=False)
 
     def configure(self, configuration: object) -> None:
         with suppress(BrokenPipeError):
@@ -40,41 +34,35 @@ class Daemon:
             self._orders.flush()
 
     def wait_until_ready(self) -> Any:
-        if not select.select([self._answers], [], [], _START_SECONDS)[0]:
-            raise SwitchError(f"{self.name} did not start within {_START_SECONDS:.0f} s")
+        if not self._answers.poll(_START_SECONDS):
+            raise SwitchError(f"{self.vital.name} did not start within {_START_SECONDS:.0f} s")
         try:
-            answer = pickle.load(self._answers)
+            return self._answer()
         except EOFError:
-            raise self.failure() from None
+            raise self.vital.failure() from None
+
+    def raise_any_error(self) -> None:
+        """Raises the error that the process has ended on. A silent death is not one."""
+        if self._answers.poll():
+            with suppress(EOFError):
+                self._answer()
+
+    def close(self) -> None:
+        super().close()
+        self._answers.close()
+
+    def _answer(self) -> Any:
+        answer = self._answers.recv()
         if isinstance(answer, ApproxSWError):
             raise answer
         return answer
 
-    def fileno(self) -> int:
-        """Once the process is ready, this becomes readable only when it has ended."""
-        return self._answers.fileno()
-
-    def failure(self) -> SwitchError:
-        self._log.seek(0)
-        log = self._log.read()[-_LOG_TAIL_BYTES:].decode(errors="backslashreplace").rstrip()
-        return SwitchError(f"{self.name} has died" + (f". Its log ends:\n{log}" if log else ""))
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        with suppress(BrokenPipeError):
-            self._orders.close()
-        self._answers.close()
-        self._log.close()
-
 
 def serve(main: Callable[[Any, Callable[[object], None]], None]) -> None:
     """The child's side. `main` takes the configuration, and a function to call once it is ready."""
-    answers, sys.stdout = sys.stdout.buffer, sys.stderr
-
-    def answer(value: object) -> None:
-        pickle.dump(value, answers)
-        answers.flush()
+    # Whatever else is printed belongs in the log.
+    answer = Connection(os.dup(1), readable=False).send
+    os.dup2(2, 1)
 
     with suppress(EOFError, BrokenPipeError):
         try:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 from approxsw.errors import ApproxSWError, JobError
 from approxsw.job.ledger import Ledger
@@ -22,9 +22,15 @@ from approxsw.job.splits import Split
 from approxsw.job.worker import serve_tasks
 from approxsw.policy.sampling import hash_threshold
 from approxsw.runtime.engine import Engine
-from approxsw.runtime.fabric import Fabric, Vital
+from approxsw.runtime.fabric import Fabric
+from approxsw.runtime.handshake import Welcome
+from approxsw.runtime.joined_pool import JoinedPool
+from approxsw.runtime.pools import ForkedPool, Pool
 from approxsw.runtime.watch import OnProgress, Watch
+from approxsw.wire.packet import Address
 from approxsw.wire.settings import Settings
+
+_CHECK_SECONDS = 0.25
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Job:
     settings: Settings
     workers: int
     stall_timeout: float
+    listen: Address | None = None
+    """Where workers that are started by hand will call."""
 
 
 def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Master, Reduction]:
@@ -48,12 +56,11 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
             reducer = Child(partial(serve_reducer, Reducer(plan.job, sizes), reducer_link))
             stack.callback(reducer.wait)
 
-        master = Master(plan, job.settings, Ledger(sizes), job.workers)
+        master = Master(plan, job.settings, Ledger(sizes))
         stack.callback(link.send, master.farewell())
         selector = stack.enter_context(selectors.DefaultSelector())
-        serve = partial(serve_tasks, plan, job.mapper)
-        engine = Engine(master, job.splits, serve, fabric.workers, selector)
-        stack.callback(engine.close)
+        pool = stack.enter_context(closing(_pool(job, plan, fabric, selector)))
+        engine = Engine(master, job.splits, pool, selector)
         watch = Watch(master.ledger, engine, job.splits, job.stall_timeout, on_progress)
 
         def hear_network() -> None:
@@ -61,17 +68,22 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
 
         selector.register(link, selectors.EVENT_READ, hear_network)
         selector.register(reducer.channel, selectors.EVENT_READ, partial(_answer_of, reducer))
-        for switch in fabric.switches:
-            selector.register(switch, selectors.EVENT_READ, partial(_fail, switch))
 
+        check_at = 0.0
         while not master.done:
-            engine.dispatch(time.monotonic)
+            engine.dispatch()
             now = time.monotonic()
             link.send(master.step(now))
             watch.step(now)
-            for key, _ in selector.select(max(min(master.wake_at, watch.wake_at) - now, 0)):
+            if now >= check_at:
+                fabric.check()
+                check_at = now + _CHECK_SECONDS
+            for key, _ in selector.select(
+                max(min(master.wake_at, watch.wake_at, check_at) - now, 0)
+            ):
                 key.data()
 
+        fabric.check()
         watch.show(time.monotonic())
         reducer.channel.send("result")
         return master, _answer_of(reducer)
@@ -87,5 +99,7 @@ def _answer_of(reducer: Child) -> Any:
     return answer
 
 
-def _fail(switch: Vital) -> NoReturn:
-    raise switch.failure()
+def _pool(job: Job, plan: Plan, fabric: Fabric, selector: selectors.BaseSelector) -> Pool:
+    if job.listen is not None:
+        return JoinedPool(job.listen, Welcome(plan, job.mapper), job.workers, selector)
+    return ForkedPool(partial(serve_tasks, plan, job.mapper), fabric.workers, job.workers)

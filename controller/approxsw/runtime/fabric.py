@@ -1,44 +1,70 @@
 """A network that is ready for jobs, and the one that needs neither root nor P4 tools."""
 
+import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from typing import Protocol
+from pathlib import Path
 
-from approxsw.errors import SwitchError
 from approxsw.job.link import Site
 from approxsw.runtime.daemon import Daemon
+from approxsw.runtime.deployment import (
+    ControllerProcess,
+    ControllerSetup,
+    Deployment,
+    EmbeddedSwitch,
+    SwitchSetup,
+)
+from approxsw.runtime.supervised import Vital
 from approxsw.topology.model import Target, loopback_topology
-
-
-class Vital(Protocol):
-    """A process that a job cannot outlive. Its descriptor becomes readable when it ends."""
-
-    def fileno(self) -> int: ...
-
-    def failure(self) -> SwitchError: ...
 
 
 @dataclass(frozen=True)
 class Fabric:
-    master: Site
-    reducer: Site
-    workers: Sequence[Site]
+    """The master runs on the first host, the reducer on the last, and workers on the rest."""
+
+    hosts: Sequence[Site]
     switches: Sequence[Vital] = ()
-    """The controller is not vital: without it a job ends exact, only later."""
+    controller: Daemon | None = None
+
+    @property
+    def master(self) -> Site:
+        return self.hosts[0]
+
+    @property
+    def reducer(self) -> Site:
+        return self.hosts[-1]
+
+    @property
+    def workers(self) -> Sequence[Site]:
+        """Never the reducer's host, from which output would not cross a switch."""
+        return self.hosts[1:-1] or [self.master]
+
+    def check(self) -> None:
+        """A controller may die: without it a job ends exact, only later."""
+        for switch in self.switches:
+            switch.check()
+        if self.controller:
+            self.controller.raise_any_error()
 
 
 @contextmanager
-def loopback_fabric() -> Iterator[Fabric]:
+def loopback_fabric(deployment: Deployment) -> Iterator[Fabric]:
     topology = loopback_topology()
+    [name] = topology.switches
+    pcap = deployment.make_pcap_folder()
     with (
-        closing(Daemon("the embedded switch", "approxsw.runtime.switch_daemon")) as switch,
-        closing(Daemon("the controller", "approxsw.runtime.controller_daemon")) as controller,
+        tempfile.TemporaryDirectory(prefix="approxsw-") as folder,
+        closing(EmbeddedSwitch(name, Path(folder))) as switch,
+        closing(ControllerProcess(Path(folder))) as controller,
     ):
-        switch.configure({host.port.number: host.ip for host in topology.hosts})
+        target = Target(name, "127.0.0.1:0")
+        ports = {host.port.number: host.ip for host in topology.hosts}
+        switch.configure(SwitchSetup(target, pcap, loopback_hosts=ports))
         grpc_port, data_port = switch.wait_until_ready()
-        controller.configure((topology, [Target(topology.switches[0], f"127.0.0.1:{grpc_port}")]))
+        targets = [Target(name, f"127.0.0.1:{grpc_port}")]
+        controller.configure(ControllerSetup(topology, targets, policy=deployment.policy))
         controller.wait_until_ready()
 
-        master, *workers, reducer = (Site(h.ip, ("127.0.0.1", data_port)) for h in topology.hosts)
-        yield Fabric(master, reducer, workers, [switch])
+        hosts = [Site(host.name, host.ip, ("127.0.0.1", data_port)) for host in topology.hosts]
+        yield Fabric(hosts, [switch.vital], controller)

@@ -23,6 +23,7 @@ class TaskReport:
     id: int
     input: Sequence[Mapping[str, Any]]
     size: int
+    host: str | None
     started: float
     marked: float | None
     ended: float
@@ -96,6 +97,7 @@ def _task_report(
         id=entry.id,
         input=[{"file": p.source.name, "start": p.start, "end": p.end} for p in split.pieces],
         size=entry.size,
+        host=entry.host,
         started=round(entry.started_at - began_at, 4),
         marked=None if marked_at is None else round(marked_at - began_at, 4),
         ended=round(entry.closed_at - began_at, 4),

@@ -1,15 +1,19 @@
 """The embedded switch's process."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 
 from approxsw.runtime import daemon
-from approxsw.softswitch.ports import Ports
+from approxsw.runtime.deployment import SwitchSetup
+from approxsw.softswitch.ports import Ports, open_interface
 from approxsw.softswitch.switch import running_switch
 
 
-def main(loopback_hosts: Mapping[int, str], ready: Callable[[object], None]) -> None:
-    ports = Ports(loopback_hosts, {})
-    with running_switch(ports) as grpc_port:
+def main(setup: SwitchSetup, ready: Callable[[object], None]) -> None:
+    interfaces = {port: open_interface(name) for port, name in setup.interfaces.items()}
+    ports = Ports(setup.loopback_hosts, interfaces)
+    if setup.pcap is not None:
+        ports.capture(f"{setup.pcap}/{setup.target.name}-eth")
+    with running_switch(ports, setup.target.address, setup.target.device_id) as grpc_port:
         ready((grpc_port, ports.loopback_port))
         daemon.wait_for_parent()
 

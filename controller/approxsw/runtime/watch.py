@@ -79,9 +79,11 @@ class Watch:
             if reading.delivering:
                 return f"the shuffle stage: task {reading.attempt.task} gets no answer"
         stuck = [task.id for task in self._ledger.tasks if task.running]
+        if not stuck:
+            return "the map stage: no worker has joined"
         tasks = ", ".join(f"task {task} ({self._splits[task]})" for task in stuck[:3])
         more = f" and {len(stuck) - 3} more" if len(stuck) > 3 else ""
-        return f"the map stage: no output from {tasks or 'any task'}{more}"
+        return f"the map stage: no output from {tasks}{more}"
 
     def _progress(self, now: float) -> Progress:
         running = []

@@ -20,7 +20,13 @@ from approxsw.errors import SwitchError
 
 
 class Port(ctypes.Structure):
-    _fields_ = (("number", c_int), ("socket", c_int), ("loopback_ip", c_uint32))
+    _fields_ = (
+        ("number", c_int),
+        ("socket", c_int),
+        ("loopback_ip", c_uint32),
+        ("capture_in", c_int),
+        ("capture_out", c_int),
+    )
 
 
 _Words = POINTER(c_uint64)

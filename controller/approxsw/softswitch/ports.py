@@ -2,6 +2,7 @@
 
 import os
 import socket
+import struct
 from collections.abc import Iterator, Mapping
 from ipaddress import IPv4Address
 
@@ -11,6 +12,22 @@ from approxsw.wire.constants import CPU_PORT
 
 _RECEIVE_BUFFER_BYTES = 8 << 20
 _LARGEST_FRAME_BYTES = 1 << 14
+_PCAP_HEADER = struct.pack("=IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, _LARGEST_FRAME_BYTES, 1)
+
+# From Linux's headers. Python's socket module has no names for them.
+_ETH_P_ALL = 3
+_SO_RCVBUFFORCE = 33
+_SOL_PACKET = 263
+_PACKET_IGNORE_OUTGOING = 23
+
+
+def open_interface(name: str) -> socket.socket:
+    """A socket for all the frames that arrive at a network interface. It needs root."""
+    end = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
+    end.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, _RECEIVE_BUFFER_BYTES)
+    end.setsockopt(_SOL_PACKET, _PACKET_IGNORE_OUTGOING, 1)
+    end.bind((name, _ETH_P_ALL))
+    return end
 
 
 class Ports:
@@ -21,14 +38,26 @@ class Ports:
     ) -> None:
         self._cpu, self._cpu_inside = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._frame_sockets = {**frame_sockets, CPU_PORT: self._cpu_inside}
-        self._ports = [library.Port(n, end.fileno(), 0) for n, end in self._frame_sockets.items()]
+        self._ports = [
+            library.Port(n, end.fileno(), 0, -1, -1) for n, end in self._frame_sockets.items()
+        ]
 
         self._loopback = socket.socket(type=socket.SOCK_DGRAM)
         self._loopback.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
-        self._loopback.bind(("127.0.0.1", 0))
+        if loopback_hosts:
+            self._loopback.bind(("127.0.0.1", 0))
         self.loopback_port: int = self._loopback.getsockname()[1]
         for number, ip in loopback_hosts.items():
-            self._ports.append(library.Port(number, -1, int(IPv4Address(ip))))
+            self._ports.append(library.Port(number, -1, int(IPv4Address(ip)), -1, -1))
+
+    def capture(self, prefix: str) -> None:
+        """Writes each data port's frames to PREFIX<port>_in.pcap and _out.pcap, as BMv2 does."""
+        for port in self._ports:
+            for direction in ("in", "out") if port.number != CPU_PORT else ():
+                path = f"{prefix}{port.number}_{direction}.pcap"
+                file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o666)
+                os.write(file, _PCAP_HEADER)
+                setattr(port, f"capture_{direction}", file)
 
     def forward(self, core: Core) -> None:
         """Blocks until `close`."""

@@ -132,13 +132,19 @@ class Servicer:
             context.abort(refusal.code, str(refusal))
 
 
-def start_server(servicer: Servicer, address: str) -> tuple[grpc.Server, int]:
+def start_server(
+    servicer: Servicer, address: str, credentials: grpc.ServerCredentials | None
+) -> tuple[grpc.Server, int]:
     """Returns the server and its port."""
     # With port reuse, a second switch would silently share a taken port.
     server = grpc.server(ThreadPoolExecutor(MAX_STREAMS + 4), options=[("grpc.so_reuseport", 0)])
     p4runtime_pb2_grpc.add_P4RuntimeServicer_to_server(servicer, server)
     try:
-        port = server.add_insecure_port(address)
+        port = (
+            server.add_secure_port(address, credentials)
+            if credentials
+            else server.add_insecure_port(address)
+        )
     except RuntimeError:
         raise SwitchError(f"cannot listen on {address}: is the port taken?") from None
     server.start()

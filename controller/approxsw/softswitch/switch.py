@@ -4,6 +4,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import grpc
+
 from approxsw.softswitch.core import Core
 from approxsw.softswitch.device import Device
 from approxsw.softswitch.ports import Ports
@@ -11,7 +13,12 @@ from approxsw.softswitch.server import Servicer, start_server
 
 
 @contextmanager
-def running_switch(ports: Ports, address: str = "127.0.0.1:0", device_id: int = 0) -> Iterator[int]:
+def running_switch(
+    ports: Ports,
+    address: str = "127.0.0.1:0",
+    device_id: int = 0,
+    credentials: grpc.ServerCredentials | None = None,
+) -> Iterator[int]:
     """Yields the P4Runtime server's port."""
     core = Core()
     servicer = Servicer(Device(core), device_id, ports.packet_out)
@@ -20,7 +27,7 @@ def running_switch(ports: Ports, address: str = "127.0.0.1:0", device_id: int = 
         for frame in ports.packet_ins():
             servicer.packet_in(frame)
 
-    server, port = start_server(servicer, address)
+    server, port = start_server(servicer, address, credentials)
     threads = [
         threading.Thread(target=ports.forward, args=(core,), daemon=True),
         threading.Thread(target=relay_packet_ins, daemon=True),

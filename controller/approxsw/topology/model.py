@@ -1,7 +1,8 @@
 """Hosts, switches and the links between them."""
 
 import socket
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 
@@ -19,6 +20,16 @@ class Host:
     ip: str
     mac: int
     port: Port
+    prefix: int = 8
+
+
+@dataclass(frozen=True)
+class Impairment:
+    """What a link does to packets, in each direction."""
+
+    delay_ms: float = 0.0
+    megabits: float | None = None
+    loss: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -26,9 +37,20 @@ class Topology:
     switches: tuple[str, ...]
     hosts: tuple[Host, ...]
     trunks: tuple[tuple[Port, Port], ...] = ()
+    impairments: Mapping[Port, Impairment] = field(default_factory=dict)
+    """By a link's first switch port."""
 
     def host_at(self, ip: str) -> Host | None:
         return next((host for host in self.hosts if host.ip == ip), None)
+
+
+@dataclass(frozen=True)
+class Tls:
+    """Paths of PEM files. The client's own two are for servers that ask for them."""
+
+    authority: str
+    certificate: str | None = None
+    key: str | None = None
 
 
 @dataclass(frozen=True)
@@ -38,11 +60,16 @@ class Target:
     name: str
     address: str
     device_id: int = 0
+    tls: Tls | None = None
 
 
 def mac_for(ip: str) -> int:
     """A locally administered address that shows its host's IP address."""
     return int.from_bytes(b"\x02\x00" + socket.inet_aton(ip))
+
+
+def mac_text(mac: int) -> str:
+    return mac.to_bytes(6).hex(":")
 
 
 def loopback_topology() -> Topology:

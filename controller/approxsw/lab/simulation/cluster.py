@@ -69,7 +69,8 @@ class Job:
         port = SERVICE_PORTS[id_ % len(SERVICE_PORTS)]
         sizes = [max(script.size, 1) for script in scripts]
         self._plan = Plan(id_, (master_ip, port), (reducer_ip, port), hash_threshold(sizes))
-        self.master = Master(self._plan, settings, Ledger(sizes), workers)
+        self.master = Master(self._plan, settings, Ledger(sizes))
+        self._places = workers
         self._reducer = Reducer(id_, sizes)
 
         self._cluster, self._clock, self._network = cluster, cluster.clock, cluster.network
@@ -105,7 +106,7 @@ class Job:
         for attempt in master.take_terminations():
             if attempt in self._running:
                 self._running[attempt].terminate()
-        while (next_attempt := master.start_next(now)) is not None:
+        while (next_attempt := master.start_next(now, self._places)) is not None:
             self._start(next_attempt)
         if not master.done:
             self._network.send(self._plan.master, master.step(now))

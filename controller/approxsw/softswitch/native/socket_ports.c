@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/uio.h>
 #include <time.h>
 
 #include "core.h"
@@ -24,11 +25,12 @@
 #define UDP_START 34
 #define DATAGRAM_START 42
 
-/* One of `socket` and `loopback_ip` is set. The other is -1 or 0. */
+/* One of `socket` and `loopback_ip` is set. The other is -1 or 0, as is an unused capture. */
 struct port {
     int number;
     int socket;
     uint32_t loopback_ip;
+    int capture_in, capture_out;
 };
 
 struct batch {
@@ -90,10 +92,20 @@ static void deliver_to_loopback(struct server *server, uint32_t ip, const uint8_
     if (++out->count == BATCH) flush(server);
 }
 
+/* Appends a record to a pcap file. If the disk is full, the capture ends and forwarding goes on. */
+static void capture(int file, const uint8_t *frame, size_t size) {
+    if (file < 0) return;
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    uint32_t header[] = {now.tv_sec, now.tv_nsec / 1000, size, size};
+    (void)!writev(file, (struct iovec[]){{header, sizeof header}, {(void *)frame, size}}, 2);
+}
+
 static void emit(void *context, int number, const uint8_t *frame, size_t size) {
     struct server *server = context;
     const struct port *port = number < PORTS ? server->by_number[number] : NULL;
     if (!port) return;
+    capture(port->capture_out, frame, size);
     if (port->socket >= 0) {
         send(port->socket, frame, size, MSG_DONTWAIT | MSG_NOSIGNAL);
     } else {
@@ -143,6 +155,7 @@ static void forward_batch(struct server *server, int socket, const struct port *
         const struct port *arrival = port ? port : loopback_port(server, &in->addresses[i]);
         if (!arrival || (!port && size < DATAGRAM_START)) continue;
         if (!port) add_headers(in->buffers[i], size, &in->addresses[i]);
+        capture(arrival->capture_in, in->buffers[i], size);
         core_process(server->core, arrival->number, in->buffers[i], size, microseconds, emit, server);
     }
     core_unlock(server->core);

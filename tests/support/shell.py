@@ -7,16 +7,17 @@ import sys
 from contextlib import suppress
 
 import psutil
-import pytest
 
 
 class Shell:
     """Runs `approxsw` in a folder, and can find every process that came of it."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, runtime_folder):
         self.folder = folder
         self._tag = secrets.token_hex(8)
         self.environment = {**os.environ, "APPROXSW_TEST_TAG": self._tag}
+        self.environment["APPROXSW_RUNTIME_DIR"] = runtime_folder
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
 
     def write(self, name, content):
         path = self.folder / name
@@ -50,6 +51,11 @@ class Shell:
     def __call__(self, *arguments, status=0, **options):
         return self.finish(self.start(*arguments, **options), status)
 
+    def ctl(self, *arguments):
+        """The answer as JSON, or None while no controller gives one."""
+        stdout, _ = self.start("ctl", *arguments, "--json").communicate(timeout=100)
+        return json.loads(stdout or "null")
+
     def processes(self):
         found = []
         for process in psutil.process_iter():
@@ -57,14 +63,3 @@ class Shell:
                 if process.environ().get("APPROXSW_TEST_TAG") == self._tag:
                     found.append(process)
         return found
-
-
-@pytest.fixture
-def shell(tmp_path):
-    shell = Shell(tmp_path)
-    yield shell
-    left = shell.processes()
-    commands = [process.cmdline() for process in left]
-    for process in left:
-        process.kill()
-    assert commands == [], "no process may be left"

@@ -1,0 +1,55 @@
+"""`approxsw controller`."""
+
+from contextlib import suppress
+from typing import Annotated
+
+from typer import Option
+
+from approxsw.cli import options
+from approxsw.cli.terminal import Interrupted, say
+from approxsw.errors import InputError
+from approxsw.runtime.deployment import ControllerSetup
+from approxsw.topology.model import Tls
+
+PemFile = Annotated[str | None, Option(metavar="PEM", help="For a switch that checks its clients.")]
+
+
+def controller(
+    topology: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="A name or a file. [default: the network that is up, or single]"
+        ),
+    ] = None,
+    address: Annotated[
+        list[str] | None,
+        Option(
+            metavar="SWITCH=HOST:PORT[,DEVICE]",
+            help="A switch's P4Runtime server. [default: 127.0.0.1:50051 and up, devices from 0]",
+        ),
+    ] = None,
+    push: Annotated[bool, Option("--push", help="Push the pipeline even if it is there.")] = False,
+    election_id: Annotated[
+        int | None, Option(metavar="N", min=1, max=(1 << 64) - 1, help="[default: the newest wins]")
+    ] = None,
+    tls_ca: Annotated[
+        str | None, Option(metavar="PEM", help="Use TLS, and trust this authority.")
+    ] = None,
+    tls_cert: PemFile = None,
+    tls_key: PemFile = None,
+    program: options.Program = None,
+    policy: options.Policy = None,
+) -> None:
+    """Control switches that are already running, until Ctrl-C."""
+    from approxsw.pipeline.compiler import compile_program
+    from approxsw.runtime.controller_daemon import run_controller
+    from approxsw.runtime.targets import find_targets
+
+    if bool(tls_cert) != bool(tls_key) or (tls_cert and not tls_ca):
+        raise InputError("--tls-cert and --tls-key go together, and with --tls-ca")
+    tls = Tls(tls_ca, tls_cert, tls_key) if tls_ca else None
+    layout, targets = find_targets(topology, address or [], tls)
+    compiled = compile_program(program) if program else None
+    setup = ControllerSetup(layout, targets, compiled, policy, push, election_id, True)
+    with suppress(Interrupted):
+        run_controller(setup, lambda _: say("approxsw: the controller is running. Ctrl-C ends it"))

@@ -1,0 +1,117 @@
+"""`approxsw ctl`."""
+
+import json
+import os
+import sys
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from approxsw.errors import InputError
+from approxsw.runtime import admin
+
+app = Typer(no_args_is_help=True, help="Look into a running controller, and command it.")
+
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Job = Annotated[str | None, Option(metavar="ID", help="A job's id, or the start of it.")]
+Controller = Annotated[
+    int | None, Option(metavar="PID", help="Which controller, if several are running.")
+]
+
+
+def _show(controller: int | None, as_json: bool, operation: str, **arguments: object) -> None:
+    answer = admin.ask(controller or admin.find_controller(), operation, **arguments)
+    if as_json:
+        print(json.dumps(answer))
+    else:
+        from approxsw.cli import tables  # Rich is slow to import.
+
+        tables.console().print(getattr(tables, operation)(answer))
+
+
+@app.command()
+def status(as_json: Json = False, controller: Controller = None) -> None:
+    """The switches and the jobs."""
+    _show(controller, as_json, "status")
+
+
+@app.command()
+def tasks(job: Job = None, as_json: Json = False, controller: Controller = None) -> None:
+    """Each task's progress, and its donors if it is late."""
+    _show(controller, as_json, "tasks", job=job)
+
+
+@app.command()
+def similarity(job: Job = None, as_json: Json = False, controller: Controller = None) -> None:
+    """How many sampled keys each pair of tasks shares."""
+    _show(controller, as_json, "similarity", job=job)
+
+
+@app.command()
+def rules(as_json: Json = False, controller: Controller = None) -> None:
+    """Table entries and multicast groups, as read from the switches."""
+    _show(controller, as_json, "rules")
+
+
+@app.command()
+def counters(as_json: Json = False, controller: Controller = None) -> None:
+    """What has happened to packets, by switch."""
+    _show(controller, as_json, "counters")
+
+
+@app.command()
+def complete(
+    task: Annotated[int, Argument(metavar="TASK")],
+    job: Job = None,
+    as_json: Json = False,
+    controller: Controller = None,
+) -> None:
+    """Complete a running task by proxy. The job's result will be approximate."""
+    _show(controller, as_json, "complete", task=task, job=job)
+
+
+@app.command()
+def reset(as_json: Json = False, controller: Controller = None) -> None:
+    """Clear the switches' rules, registers and counters. Running tasks are then waited for."""
+    _show(controller, as_json, "reset")
+
+
+@app.command()
+def top(job: Job = None, controller: Controller = None) -> None:
+    """A live view of progress, marks and probabilities, until Ctrl-C."""
+    from approxsw.cli.top import watch
+
+    watch(controller, job)
+
+
+@app.command()
+def shell(
+    switch: Annotated[
+        str | None, Argument(metavar="SWITCH", help="[default: the first job's, or the first]")
+    ] = None,
+    controller: Controller = None,
+) -> None:
+    """p4runtime-shell on a switch. It reads, while the controller stays primary."""
+    answer = admin.ask(controller or admin.find_controller(), "status")
+    switches = {row["name"]: row for row in answer["switches"]}
+    name = switch or next((job["switch"] for job in answer["jobs"]), next(iter(switches)))
+    if name.lower() not in switches:
+        raise InputError(f"there is no switch {name}. Choose from {', '.join(switches)}")
+    os.execv(
+        sys.executable,
+        [sys.executable, "-P", "-m", "p4runtime_sh", *_shell_options(switches[name.lower()])],
+    )
+
+
+def _shell_options(switch: dict[str, Any]) -> list[str]:
+    # Below any id that a controller takes, and unlike that of any other shell.
+    options = {"grpc-addr": switch["address"], "device-id": switch["device_id"]}
+    options["election-id"] = f"0,{os.getpid()}"
+    tls = switch["tls"] or {}
+    options |= {
+        "cacert": tls.get("authority"),
+        "cert": tls.get("certificate"),
+        "private-key": tls.get("key"),
+    }
+    given = [f"--{name}={value}" for name, value in options.items() if value is not None]
+    return [*given, "--ssl" if tls else "--no-ssl"]

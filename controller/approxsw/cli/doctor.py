@@ -1,0 +1,19 @@
+"""`approxsw doctor`."""
+
+_ROW = "{:<20}{:<9}{:<22}{}"
+
+
+def doctor() -> None:
+    """Say which of p4c, BMv2, Mininet and root are here, and where to get the rest."""
+    from approxsw.net import requirements
+    from approxsw.pipeline.program import P4_SOURCES
+
+    print(_ROW.format("", "", "needed for", "").rstrip())
+    for requirement in requirements.ALL:
+        place = requirement.find()
+        state = "missing" if place is None else "found"
+        print(
+            _ROW.format(requirement.name, state, requirement.purpose, place or requirement.remedy)
+        )
+    print("\nJobs on the embedded switch, the default, need none of these.")
+    print(f"The P4 sources are in {P4_SOURCES.resolve()}")

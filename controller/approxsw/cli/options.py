@@ -1,0 +1,19 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+Switch = Annotated[str, Option(metavar="NAME", help="embedded, or bmv2 on Mininet.")]
+Topology = Annotated[
+    str | None,
+    Option(metavar="NAME", help="A Mininet topology: single, tree, leaf-spine or a file."),
+]
+Pcap = Annotated[Path | None, Option(metavar="FOLDER", help="Capture every switch port's frames.")]
+Program = Annotated[
+    Path | None, Option(metavar="FILE.p4", help="Compile this pipeline, and run it on BMv2.")
+]
+Policy = Annotated[
+    str | None, Option(metavar="MODULE:CLASS", help="Your own detection or weights.")
+]

@@ -1,0 +1,123 @@
+"""What a controller knows, as JSON for `approxsw ctl`."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from typing import Any
+
+from approxsw.control import duplication
+from approxsw.control.job import Job
+from approxsw.control.service import Service
+from approxsw.control.switch import Switch
+from approxsw.pipeline.codec import Codec
+from approxsw.pipeline.entities import Entry, Group
+from approxsw.policy.snapshot import Task
+from approxsw.topology.model import mac_text
+from approxsw.wire.constants import Outcome
+
+Row = dict[str, Any]
+
+
+def job_name(job: int) -> str:
+    return f"{job:016x}"
+
+
+def switches(service: Service) -> Iterator[Row]:
+    for name, connection in service.connections.items():
+        switch = service.controller.switches.get(name)
+        yield {
+            **asdict(connection.target),
+            "state": connection.state,
+            "free_banks": len(switch.banks.free) if switch else None,
+            "error": connection.error,
+        }
+
+
+def jobs(jobs: Iterable[Job]) -> Iterator[Row]:
+    for job in jobs:
+        yield {
+            "job": job_name(job.id),
+            "switch": job.switch.name,
+            "method": str(job.policy.settings.method),
+            "open_tasks": job.totals.open_tasks,
+            "marked": sorted(job.decisions.marked),
+            "proxied": sorted(job.proxied),
+        }
+
+
+def tasks(jobs: Iterable[Job]) -> Iterator[Row]:
+    for job in jobs:
+        for task in (task for group in job.groups.values() for task in group.tasks):
+            donors = job.decisions.copies.get(task.id, {})
+            yield {
+                "job": job_name(job.id),
+                "task": task.id,
+                "state": task_state(job, task),
+                "records": task.records,
+                "seconds": round(task.age, 3),
+                "donors": {donor: round(p, 4) for donor, p in donors.items() if p},
+            }
+
+
+def task_state(job: Job, task: Task) -> str:
+    states = {
+        "proxied": task.id in job.proxied,
+        "finished": task.finished,
+        "marked": task.id in job.decisions.marked,
+        "suspect": task.id in job.decisions.suspects,
+        "running": task.started,
+    }
+    return next((state for state, holds in states.items() if holds), "waiting")
+
+
+def similarity(jobs: Iterable[Job]) -> Iterator[Row]:
+    for job in jobs:
+        for group in job.groups.values():
+            if group.matrix is not None:
+                yield {
+                    "job": job_name(job.id),
+                    "tasks": [task.id for task in group.tasks],
+                    "shared_keys": [list(group.shared_keys(t.id).values()) for t in group.tasks],
+                }
+
+
+def rules(switches: Iterable[Switch], codec: Codec) -> Iterator[Row]:
+    """Read from the switches themselves, not from what the controller believes of them."""
+    for switch in switches:
+        for entity in sorted(switch.driver.read_entities(), key=lambda entity: entity.identity):
+            yield {"switch": switch.name} | (
+                _group(entity) if isinstance(entity, Group) else _entry(entity, codec)
+            )
+
+
+def counters(switches: Iterable[Switch]) -> Iterator[Row]:
+    for switch in switches:
+        for outcome, count in zip(Outcome, switch.driver.read_counter("outcomes"), strict=False):
+            yield {"switch": switch.name, "outcome": outcome.name.lower(), **count._asdict()}
+
+
+def _group(group: Group) -> Row:
+    replicas = [list(replica) for replica in sorted(group.replicas)]
+    arguments = {"replicas": replicas}
+    return {
+        "table": "multicast",
+        "match": {"group": group.id},
+        "action": "replicate",
+        "arguments": arguments,
+    }
+
+
+def _entry(entry: Entry, codec: Codec) -> Row:
+    fields = codec.named("table", entry.table).match_fields
+    match = {f.name: _shown(f.name, value) for f, value in zip(fields, entry.key, strict=True)}
+    parameters = codec.named("action", entry.action).params
+    arguments: Row = {p.name: value for p, value in zip(parameters, entry.arguments, strict=True)}
+    if entry.action == "donate":
+        arguments = {
+            "seed": entry.arguments[0],
+            "lanes": duplication.probabilities(*entry.arguments[1:]),
+        }
+    return {"table": entry.table, "match": match, "action": entry.action, "arguments": arguments}
+
+
+def _shown(field: str, value: int) -> int | str:
+    return job_name(value) if field == "job" else mac_text(value) if field == "mac" else value

@@ -1,0 +1,1 @@
+"""Mininet, and the BMv2 launcher."""

@@ -1,0 +1,49 @@
+"""Loads a user's own policy."""
+
+import os
+import pkgutil
+import sys
+import traceback
+
+from approxsw.errors import InputError, JobError
+from approxsw.policy.policy import Policy
+from approxsw.policy.snapshot import Decisions, Snapshot
+from approxsw.wire.settings import Settings
+
+
+def load_policy(name: str | None) -> type[Policy]:
+    """Takes `module:Class`. The module may also be in the current folder."""
+    if name is None:
+        return Policy
+    sys.path.append(os.getcwd())
+    try:
+        found = pkgutil.resolve_name(name)
+    except Exception as error:  # The user's module can raise anything.
+        reason = "".join(traceback.format_exception_only(error)).rstrip()
+        raise InputError(f"cannot load --policy {name}, given as module:Class: {reason}") from None
+    if not (isinstance(found, type) and issubclass(found, Policy)):
+        raise InputError(f"--policy {name} is not a subclass of approxsw.policy.policy.Policy")
+    return _guarded(name, found)
+
+
+def _guarded(name: str, policy: type[Policy]) -> type[Policy]:
+    """A fault in an experiment must be seen, where a controller's death would go unremarked."""
+
+    def failure() -> JobError:
+        return JobError(f"the policy {name} has failed:\n{traceback.format_exc(-3).rstrip()}")
+
+    class Guarded(Policy):
+        def __init__(self, settings: Settings) -> None:
+            self.settings = settings
+            try:
+                self._policy = policy(settings)
+            except Exception:
+                raise failure() from None
+
+        def step(self, now: float, snapshot: Snapshot) -> Decisions:
+            try:
+                return self._policy.step(now, snapshot)
+            except Exception:
+                raise failure() from None
+
+    return Guarded

@@ -1,0 +1,73 @@
+"""Where a job's workers come from."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import cycle
+from typing import Protocol
+
+from approxsw.errors import JobError
+from approxsw.job.link import Site
+from approxsw.job.processes import Channel, Child, describe_exit
+
+
+@dataclass(frozen=True)
+class Worker:
+    channel: Channel
+    host: str
+    fate: Callable[[], str]
+    """Says how the worker has ended, once its channel has closed."""
+
+
+class Pool(Protocol):
+    @property
+    def places(self) -> int:
+        """How many unmarked tasks may run at once."""
+
+    @property
+    def has_worker(self) -> bool: ...
+
+    def take(self) -> Worker: ...
+
+    def give_back(self, worker: Worker) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class ForkedPool:
+    """Processes on this machine, forked as they are needed and then reused."""
+
+    has_worker = True
+
+    def __init__(
+        self, serve: Callable[[Site, Channel], None], sites: Sequence[Site], places: int
+    ) -> None:
+        self.places = places
+        self._serve = serve
+        self._sites = cycle(sites)
+        self._children: list[Child] = []
+        self._idle: list[Worker] = []
+
+    def take(self) -> Worker:
+        if self._idle:
+            return self._idle.pop()
+        site = next(self._sites)
+        try:
+            child = Child(partial(self._serve, site))
+        except OSError as error:
+            raise JobError(f"cannot start a worker: {error.strerror}. Lower --workers") from None
+        self._children.append(child)
+        return Worker(child.channel, site.name, partial(self._bury, child))
+
+    def give_back(self, worker: Worker) -> None:
+        self._idle.append(worker)
+
+    def close(self) -> None:
+        for child in self._children:
+            child.ask_to_end()
+        for child in self._children:
+            child.wait()
+
+    def _bury(self, child: Child) -> str:
+        self._children.remove(child)
+        return describe_exit(child.wait())

@@ -1,0 +1,41 @@
+"""Inputs and mappers for jobs in real time."""
+
+from approxsw.job.sums import sorted_lines
+from approxsw.lab import workload
+from tests.support.tools import wait_until
+
+TEXTS = workload.load_texts(workload.BUILT_IN_TEXTS, 8)
+
+# Tasks 0 and 4 are twins, and so on. Task 1 is stuck after its first burst. The others keep
+# writing until the file "go" appears, and task 1 ends too once there is an "unstick".
+_HELD_MAPPER = """
+task = int(os.environ["mapreduce_task_partition"])
+burst = "".join(f"topic{task % 4}word{n}\\t1\\n" for n in range(30))
+print(burst, end="", flush=True)
+while not os.path.exists("unstick" if task == 1 else "go"):
+    print(burst.replace("\\t1", "\\t0") * (task != 1), end="", flush=True)
+    time.sleep(0.05)
+"""
+HELD_JOB_EXACT = sorted_lines({f"topic{t}word{n}".encode(): 2 for t in range(4) for n in range(30)})
+
+
+def sequential(*texts):
+    return sorted_lines({word.encode(): n for word, n in workload.count_words(texts).items()})
+
+
+def held_job(shell):
+    """Arguments for a job of eight tasks that lasts until a test lets it end."""
+    workload.write_inputs(["input\n"] * 8, shell.folder / "in")
+    mapper = shell.python_mapper(_HELD_MAPPER)
+    return "run", "in", "-o", "out", "--report", "report.json", "--workers", 8, "--mapper", mapper
+
+
+def wait_for_donors(shell):
+    """Until the stuck task is marked, and its twin is its likeliest donor."""
+
+    def straggler():
+        tasks = (shell.ctl("tasks") or {}).get("tasks")
+        ready = tasks and tasks[1]["state"] == "marked" and tasks[1]["donors"].get("5", 0) > 0.9
+        return tasks[1] if ready else None
+
+    return wait_until(straggler)
