@@ -1,5 +1,6 @@
 """Prints each figure's median and range."""
 
+import shlex
 import sys
 import tempfile
 from enum import StrEnum, auto
@@ -23,13 +24,16 @@ def main(
     parts: Annotated[list[Part] | None, typer.Argument(help="[default: all]")] = None,
     repeats: Annotated[int, typer.Option(min=1)] = 5,
     texts: Annotated[Path, typer.Option(help="For the stragglers.")] = workload.BUILT_IN_TEXTS,
-    option: Annotated[list[str] | None, typer.Option(help="For the stragglers' runs.")] = None,
+    methods: Annotated[str, typer.Option(help="For the stragglers.")] = "drop,random,similarity",
+    options: Annotated[str, typer.Option(help="More options for the stragglers' runs.")] = "",
 ) -> None:
     with tempfile.TemporaryDirectory(prefix="approxsw-bench-") as scratch:
         benchmarks = {
             Part.WORDS: word_count.figures(repeats, Path(scratch)),
             Part.CORE: core.figures(repeats),
-            Part.STRAGGLERS: stragglers.figures(repeats, Path(scratch), texts, option or ()),
+            Part.STRAGGLERS: stragglers.figures(
+                repeats, Path(scratch), texts, methods.split(","), shlex.split(options)
+            ),
         }
         for part in parts or Part:
             for figure in benchmarks[part]:

@@ -3,47 +3,65 @@
 import json
 import random
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 
 from approxsw.lab import workload
 from approxsw.lab.bench.measure import Figure, check, command, execute, seconds_for
 
 _TASK_SECONDS = 2.0
+_PAIRS = workload.TASKS // 2
 
 
-def figures(repeats: int, scratch: Path, folder: Path, options: Sequence[str]) -> Iterator[Figure]:
-    pairs = workload.TASKS // 2
-    texts = workload.in_pairs(workload.load_texts(folder, pairs))
-    inputs = workload.write_inputs(texts, scratch / "pairs")
-    output, report = scratch / "out.txt", scratch / "report.json"
+class _Trial(NamedTuple):
+    command_seconds: float
+    task_seconds: float
+    """From the first task's start to the last one's end, so without a network's set-up."""
+    share_error: float
 
-    def trial(method: str, slow: Sequence[int], seed: int) -> tuple[float, float]:
-        mapper = workload.paced_command(_TASK_SECONDS, slow)
-        job = command("run", inputs, "-o", output, "--report", report, "--mapper", mapper, *options)
-        job += ["--workers", str(workload.TASKS), "--method", method, "--seed", str(seed)]
-        seconds = seconds_for(lambda: execute(job))
-        proxied = json.loads(report.read_text("utf-8"))["proxied_tasks"]
-        check(proxied == sorted(slow), f"tasks {proxied} were proxied, and {slow} were slow")
-        lines = (line.split("\t") for line in output.read_text("utf-8").splitlines())
-        sums = {key: int(value) for key, value in lines}
-        error = workload.share_error(sums, texts, slow or [0])
-        check(bool(slow) or error == 0, "a job without stragglers was not exact")
-        return seconds, 100 * error
 
+def figures(
+    repeats: int, scratch: Path, folder: Path, methods: Sequence[str], options: Sequence[str]
+) -> Iterator[Figure]:
+    texts = workload.in_pairs(workload.load_texts(folder, _PAIRS))
+    workload.write_inputs(texts, scratch / "pairs")
     rng = random.Random(0)
-    plain: list[float] = []
-    results: dict[str, list[tuple[float, float]]] = {"drop": [], "random": [], "similarity": []}
+    plain: list[_Trial] = []
+    results: dict[str, list[_Trial]] = {method: [] for method in methods}
     for seed in range(repeats):
         # Two different pairs, so that both twins finish.
-        slow = [pair + pairs * rng.randrange(2) for pair in rng.sample(range(pairs), 2)]
-        plain.append(trial("similarity", [], seed)[0])
+        slow = sorted(pair + _PAIRS * rng.randrange(2) for pair in rng.sample(range(_PAIRS), 2))
+        seeded = [*options, "--seed", str(seed)]
+        plain.append(_trial(scratch, texts, [], seeded))
         for method, trials in results.items():
-            trials.append(trial(method, slow, seed))
+            trials.append(_trial(scratch, texts, slow, [*seeded, "--method", method]))
 
-    yield Figure("16 paced tasks, no stragglers", "s", plain)
+    yield Figure("16 paced tasks, no stragglers: command", "s", [t.command_seconds for t in plain])
+    yield Figure("  first start to last end", "s", [t.task_seconds for t in plain])
     for method, trials in results.items():
-        ratios = [seconds / base for (seconds, _), base in zip(trials, plain, strict=True)]
-        errors = [error for _, error in trials]
-        yield Figure(f"  two stragglers, {method}: time", "times", ratios)
-        yield Figure(f"    share error, with a mean of {mean(errors):.1f}%", "%", errors)
+        pairs = list(zip(trials, plain, strict=True))
+        errors = [100 * trial.share_error for trial in trials]
+        commands = [trial.command_seconds / base.command_seconds for trial, base in pairs]
+        spans = [trial.task_seconds / base.task_seconds for trial, base in pairs]
+        yield Figure(f"Two stragglers, {method}: command", "times", commands)
+        yield Figure("  first start to last end", "times", spans)
+        yield Figure(f"  share error, with a mean of {mean(errors):.1f}%", "%", errors)
+
+
+def _trial(scratch: Path, texts: Sequence[str], slow: list[int], options: Sequence[str]) -> _Trial:
+    output, report_file = scratch / "out.txt", scratch / "report.json"
+    job = command("run", scratch / "pairs", "-o", output, "--report", report_file)
+    job += ["--mapper", workload.paced_command(_TASK_SECONDS, slow)]
+    seconds = seconds_for(lambda: execute([*job, "--workers", str(workload.TASKS), *options]))
+
+    report = json.loads(report_file.read_text("utf-8"))
+    lines = (line.split("\t") for line in output.read_text("utf-8").splitlines())
+    error = workload.share_error({key: Decimal(value) for key, value in lines}, texts, slow or [0])
+    if report["method"] == "backup" or not slow:
+        check(report["exact"] and error == 0, "a job that had to be exact was not")
+    else:
+        check(report["proxied_tasks"] == slow, f"{report['proxied_tasks']} proxied, {slow} slow")
+    tasks = report["task_details"]
+    return _Trial(seconds, max(t["ended"] for t in tasks) - min(t["started"] for t in tasks), error)
