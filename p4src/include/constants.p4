@@ -21,6 +21,7 @@ const bit<16> FLOOD_GROUP = 0x1;
 #define FLAG_FRAGMENT_BIT 1
 #define FLAG_CONGESTED_BIT 2
 #define FLAG_DONE_BIT 3
+#define FLAG_ACK_NOW_BIT 4
 
 #define KIND_MAP_OUTPUT 8w0x01
 #define KIND_HEARTBEAT 8w0x02

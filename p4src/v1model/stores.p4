@@ -3,9 +3,10 @@
 
 #define SLOT_INDEX(bank, slot) ((bit<32>)(bank ++ slot))
 
-// Each word is addressed from the first. p4c would expand a running index into ever longer sums.
-#define READ_WORD(n)  words.read(page.word##n, index | n);
-#define CLEAR_WORD(n) words.write(index | n, 0);
+// Setting the index's low bits keeps p4c from making a temporary for each word. BMv2 would clear
+// them all for every packet.
+#define READ_WORD(n)  index[5:0] = n; words.read(page.word##n, index);
+#define CLEAR_WORD(n) index[5:0] = n; words.write(index, 0);
 
 // Clearing answers with what was there, like a read.
 #define SERVE_PROBE                            \
@@ -70,12 +71,13 @@ control KeyStore(in bit<8> bank, in bit<KEY_CELL_BITS> cell, in bit<32> generati
 }
 
 // A word holds four 16-bit counts, the first in its top bits. None can carry into the next, since
-// a count grows at most once for each of the bank's 2^15 key cells.
+// a count grows at most once for each of the 2^15 key cells in a generation.
 #define SENT(slot) (bit<16>)senders[slot:slot]
-#define COUNT_WORD(n)                                                                       \
-    words.read(counts, index | (n));                                                        \
-    words.write(index | (n), counts + (SENT(4 * (n)) ++ SENT(4 * (n) + 1)                   \
-                                    ++ SENT(4 * (n) + 2) ++ SENT(4 * (n) + 3)));
+#define COUNT_WORD(n)                                                \
+    index[3:0] = n;                                                  \
+    words.read(counts, index);                                       \
+    words.write(index, counts + (SENT(4 * (n)) ++ SENT(4 * (n) + 1)  \
+                              ++ SENT(4 * (n) + 2) ++ SENT(4 * (n) + 3)));
 
 #define COUNT_QUARTER(n)                                                                    \
     if (senders[16 * n + 15:16 * n] != 0) {                                                 \

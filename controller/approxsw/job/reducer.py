@@ -8,7 +8,7 @@ from approxsw.errors import JobError
 from approxsw.job.copies import Copies
 from approxsw.job.inbox import Inbox
 from approxsw.job.sums import NotANumberError, Sums, sorted_lines
-from approxsw.wire.constants import Kind
+from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.messages import Proxy
 from approxsw.wire.packet import Address, Outgoing, Packet
 
@@ -81,7 +81,8 @@ class Reducer:
         if packet.task not in self._shares:
             inbox = self._inboxes[packet.task][packet.attempt]
             inbox.take(packet)
-            self._owed_acks[packet.task, packet.attempt] = source, inbox
+            if packet.flags & Flag.ACK_NOW:
+                self._owed_acks[packet.task, packet.attempt] = source, inbox
             density = inbox.records / self._sizes[packet.task]
             self._highest_density = max(self._highest_density, density)
 

@@ -11,6 +11,7 @@ from approxsw.wire.packet import Outgoing, Packet
 
 _HEARTBEAT_SECONDS = 0.1
 _CONGESTED_AFTER_SECONDS = 0.05
+_PACKETS_AN_ACK = 16
 
 
 class Sender:
@@ -62,7 +63,7 @@ class Sender:
 
         segments = self.stream.take_due(now)
         status = self._status(now)
-        packets = [_output(status, segment) for segment in segments]
+        packets = [_output(status, segment, segment is segments[-1]) for segment in segments]
         if now >= self._heartbeat_at:
             self._heartbeat_at = now + _HEARTBEAT_SECONDS
             packets.append(status)
@@ -97,11 +98,13 @@ class Sender:
         ]
 
 
-def _output(status: Packet, segment: Segment) -> Packet:
+def _output(status: Packet, segment: Segment, is_last: bool) -> Packet:
     batch = segment.batch
+    # A software switch spends as much on an ACK as on output, so a burst asks for few.
+    wants_ack = is_last or segment.turn % _PACKETS_AN_ACK == 0
     return status._replace(
         kind=Kind.MAP_OUTPUT,
-        flags=status.flags | batch.flags,
+        flags=status.flags | batch.flags | (Flag.ACK_NOW if wants_ack else 0),
         sequence=segment.sequence,
         records=segment.total_records,
         batch=batch.records,

@@ -92,19 +92,20 @@ class Stream:
         self._window = min(self._window + growth, MAX_WINDOW)
 
         newest = max(arrived, key=lambda segment: segment.turn)
-        # The answer to a resend may belong to either sending, so it says nothing of time or order.
+        # The answer to a resend may belong to either sending, so it says nothing of time.
         if newest.sent_at == newest.first_sent_at:
-            self._round_trip += (now - newest.sent_at - self._round_trip) / 4
-            for segment in self._unacknowledged.values():
-                if segment.turn <= newest.turn - _REORDERING_PACKETS:
-                    self._lose(segment)
-        timeout = max(3 * self._round_trip, _SHORTEST_TIMEOUT_SECONDS)
-        self._timeout = min(timeout, _LONGEST_TIMEOUT_SECONDS)
+            self._round_trip = max(now - newest.sent_at, 0.75 * self._round_trip)
+            timeout = max(3 * self._round_trip, _SHORTEST_TIMEOUT_SECONDS)
+            self._timeout = min(timeout, _LONGEST_TIMEOUT_SECONDS)
+        for segment in self._unacknowledged.values():
+            overtaken = segment.turn <= newest.turn - _REORDERING_PACKETS
+            if overtaken or segment.turn < newest.turn == self._turns:
+                self._lose(segment)
         self._timeout_at = now + self._timeout if self._unacknowledged else math.inf
 
     def _time_out(self) -> None:
-        for segment in self._unacknowledged.values():
-            self._lose(segment)
+        """The way may only be slow, so one packet goes again, and its ACK shows what is lost."""
+        self._unacknowledged[next(reversed(self._unacknowledged))].lost = True
         self._timeout = min(2 * self._timeout, _LONGEST_TIMEOUT_SECONDS)
         self._timeout_at = math.inf
 

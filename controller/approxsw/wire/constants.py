@@ -59,6 +59,7 @@ class Flag(IntEnum):
     FRAGMENT = 0x02
     CONGESTED = 0x04
     DONE = 0x08
+    ACK_NOW = 0x10
 
 
 class Store(IntEnum):
