@@ -50,8 +50,8 @@ def test_a_package_imports_only_from_the_layers_before_it():
     assert {(a, b) for a, b in imports if a != b and depth[b] >= depth[a]} == set()
 
 
-def test_the_job_processes_import_neither_grpc_nor_scapy():
+def test_the_job_processes_import_nothing_that_is_slow_to_load():
     code = "import sys, approxsw.cli.main; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "approxsw.job.worker" in modules
-    assert not {"grpc", "scapy"} & set(modules)
+    assert not {"grpc", "numpy", "scapy"} & set(modules)

@@ -64,7 +64,8 @@ def test_a_stuck_task_is_proxied_and_ended_with_its_children(shell):
 def test_the_switch_copies_a_twin_for_a_straggler(shell):
     workload.write_inputs(TEXTS[:4] * 2, shell.folder / "in")
     mapper = workload.paced_command(3, [1])
-    shell("run", "in", "-o", "out", "--mapper", mapper, "--workers", 8, "--report", "report.json")
+    options = "--workers", 8, "--method", "similarity", "--report", "report.json"
+    shell("run", "in", "-o", "out", "--mapper", mapper, *options)
     report = shell.report()
     stand_ins = report["task_details"][1]["stand_ins"]
     assert report["proxied_tasks"] == [1] and report["copies"] > 0
@@ -98,7 +99,8 @@ def test_the_output_keeps_its_link_and_its_mode(shell):
     assert (shell.folder / "real").stat().st_mode & 0o777 == 0o600
 
 
-def test_the_demo_compares_waiting_with_the_three_methods(shell):
+def test_the_demo_compares_waiting_with_the_methods(shell):
     rows = {line[:16].strip(): line[16:].split() for line in shell("demo")[0].decode().splitlines()}
-    assert rows["wait"][2:] == ["0%", "none"]
+    assert rows["wait"][2:] == rows["backup"][2:] == ["0%", "none"]
+    assert rows["median"][2:] == ["0%", "2,", "13"]
     assert all(rows[method][3:] == ["2,", "13"] for method in ("drop", "random", "similarity"))

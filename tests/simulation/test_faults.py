@@ -63,5 +63,11 @@ def test_a_job_ends_closes_each_task_once_and_is_exact_unless_it_says_otherwise(
     surplus = Counter(result.sums)
     surplus.subtract(finished)
     assert min(surplus.values(), default=0) >= 0
-    assert surplus.total() == sum(t.records + sum(t.stand_ins.values()) for t in proxied)
+    arrived = sum(t.records + sum(t.stand_ins.values()) for t in proxied)
+    if method.estimates and proxied:
+        total = result.report.total
+        assert surplus.total() >= arrived
+        assert sum(result.sums.values()) + total.unattributed == total.value
+    else:
+        assert surplus.total() == arrived
     assert all(t.shortfall >= 0 for t in proxied)

@@ -27,7 +27,8 @@ def held_job(shell):
     """Arguments for a job of eight tasks that lasts until a test lets it end."""
     workload.write_inputs(["input\n"] * 8, shell.folder / "in")
     mapper = shell.python_mapper(_HELD_MAPPER)
-    return "run", "in", "-o", "out", "--report", "report.json", "--workers", 8, "--mapper", mapper
+    options = "--report", "report.json", "--workers", 8, "--method", "similarity"
+    return "run", "in", "-o", "out", *options, "--mapper", mapper
 
 
 def wait_for_donors(shell):
@@ -39,3 +40,19 @@ def wait_for_donors(shell):
         return tasks[1] if ready else None
 
     return wait_until(straggler)
+
+
+def stuck_once_mapper(shell, task):
+    """Counts words in a random order. One task's first attempt stops early, for good."""
+    return shell.python_mapper(f"""
+import random, re
+attempt = os.environ["mapreduce_task_attempt_id"][-8:]
+print(attempt, file=open("attempts", "a"))
+words = re.findall(r"\\w+", sys.stdin.buffer.read().decode().lower())
+random.shuffle(words)
+for n, word in enumerate(words):
+    sys.stdout.buffer.write(f"{{word}}\\t1\\n".encode())
+    if n == 50 and attempt == "{task:06}_0":
+        sys.stdout.flush()
+        time.sleep(600)
+""")

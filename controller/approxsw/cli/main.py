@@ -8,7 +8,19 @@ from typing import Annotated, NoReturn
 import typer
 
 import approxsw
-from approxsw.cli import controller, ctl, decode, demo, doctor, net, run, worker
+from approxsw.cli import (
+    complete,
+    controller,
+    ctl,
+    decode,
+    demo,
+    doctor,
+    net,
+    report,
+    reproduce,
+    run,
+    worker,
+)
 from approxsw.cli.terminal import Interrupted, log_to_stderr, say
 from approxsw.errors import ApproxSWError
 
@@ -22,7 +34,10 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(run.run)
+app.command()(complete.complete)
+app.command()(report.report)
 app.command()(demo.demo)
+app.command()(reproduce.reproduce)
 app.command()(doctor.doctor)
 app.command()(controller.controller)
 app.command()(worker.worker)

@@ -17,3 +17,9 @@ Program = Annotated[
 Policy = Annotated[
     str | None, Option(metavar="MODULE:CLASS", help="Your own detection or weights.")
 ]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="Tasks that run at once. [default: one a core]")
+]
+StallTimeout = Annotated[
+    float, Option(metavar="SECONDS", help="Fail when nothing has moved for this long.")
+]

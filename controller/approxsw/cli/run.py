@@ -1,17 +1,19 @@
 """`approxsw run`."""
 
-import sys
-from contextlib import ExitStack
-from typing import Annotated, cast
+from typing import Annotated, cast, get_args
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from approxsw.cli import options
 from approxsw.cli.summary import summarise
-from approxsw.cli.terminal import say
+from approxsw.cli.terminal import progress_display, say
 from approxsw.runtime import api
+from approxsw.runtime.choices import STALL_TIMEOUT_SECONDS, MethodName
 from approxsw.runtime.deployment import SwitchName
 from approxsw.wire.settings import Settings
+
+_METHODS = ", ".join(get_args(MethodName))
+_APPROXIMATE_STATUS = 3
 
 
 def run(
@@ -25,7 +27,7 @@ def run(
         str | None, Option(metavar="FILE", help="Also write a report, as JSON.")
     ] = None,
     method: Annotated[
-        str, Option(metavar="M", help=f"What stands in for a straggler: {', '.join(api.METHODS)}.")
+        str, Option(metavar="M", help=f"What stands in for a straggler: {_METHODS}.")
     ] = "auto",
     mapper: Annotated[
         str | None,
@@ -37,9 +39,16 @@ def run(
     tasks: Annotated[
         int | None, Option(metavar="N", help="Cut the input into N splits. [default: one a file]")
     ] = None,
-    workers: Annotated[
-        int | None, Option(metavar="N", help="Tasks that run at once. [default: one a core]")
+    workers: options.Workers = None,
+    intervals: Annotated[
+        bool, Option("--intervals", help="Add each key's 95% interval, and give the total's.")
+    ] = False,
+    finish_within: Annotated[
+        float | None, Option(metavar="SECONDS", help="Give the best answer by then, or fail.")
     ] = None,
+    fail_if_approximate: Annotated[
+        bool, Option("--fail-if-approximate", help="Exit with 3 if the result is approximate.")
+    ] = False,
     deadline: Annotated[
         float | None,
         Option(metavar="SECONDS", help="Proxy late tasks this long after the first completion."),
@@ -53,12 +62,17 @@ def run(
     exponent: Annotated[
         float, Option(metavar="E", help="Donors are weighted by similarity to this power.")
     ] = Settings.exponent,
+    paper: Annotated[
+        bool, Option("--paper", help="Follow the paper's rules, without the safeguards.")
+    ] = False,
+    similarity_window: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Tasks share a key only within a window of this length."),
+    ] = None,
     seed: Annotated[
         int, Option(metavar="N", help="Seeds the switch's choice of copies.")
     ] = Settings.seed,
-    stall_timeout: Annotated[
-        float, Option(metavar="SECONDS", help="Fail when nothing has moved for this long.")
-    ] = api.STALL_TIMEOUT_SECONDS,
+    stall_timeout: options.StallTimeout = STALL_TIMEOUT_SECONDS,
     switch: options.Switch = "embedded",
     topology: options.Topology = None,
     net: Annotated[bool, Option("--net", help="Use the network of approxsw net up.")] = False,
@@ -71,26 +85,25 @@ def run(
     policy: options.Policy = None,
 ) -> None:
     """Run a job through the switch, and write each key's sum."""
-    with ExitStack() as stack:
-        on_progress = None
-        if sys.stderr.isatty():
-            from approxsw.cli.progress import live_progress  # Rich is slow to import.
-
-            on_progress = stack.enter_context(live_progress())
+    with progress_display() as on_progress:
         result = api.run(
             inputs,
             output,
             report=report,
             mapper=mapper,
-            method=cast(api.MethodName, method),
+            method=cast(MethodName, method),
             seed=seed,
             encoding=encoding,
             tasks=tasks,
             workers=workers,
+            intervals=intervals,
+            finish_within=finish_within,
             deadline=deadline,
             max_proxied=max_proxied,
             theta=theta,
             exponent=exponent,
+            paper=paper,
+            similarity_window=similarity_window,
             stall_timeout=stall_timeout,
             switch=cast(SwitchName, switch),
             topology=topology,
@@ -102,3 +115,5 @@ def run(
             on_progress=on_progress,
         )
     say(summarise(result.report))
+    if fail_if_approximate and not result.exact:
+        raise Exit(_APPROXIMATE_STATUS)

@@ -1,36 +1,67 @@
 """The few lines that end a run."""
 
+from collections.abc import Iterator
+
 from approxsw.cli.terminal import plural
+from approxsw.job.reduction import Total
 from approxsw.runtime.report import Report, TaskReport
 
 _DESCRIBED_TASKS = 8
+_NAMED_TASKS = 64
 
 
 def summarise(report: Report) -> str:
-    totals = (
+    lines = [
+        f"{'Exact' if report.exact else 'Approximate'} result: "
         f"{plural(report.keys, 'key')} from {plural(report.records, 'record')}, "
-        f"{plural(report.tasks, 'task')}, {report.seconds:.2f} s"
-    )
-    if report.exact:
-        lines = [f"Exact result: {totals}."]
-    else:
-        proxied = [report.task_details[task] for task in report.proxied_tasks]
-        lines = [
-            f"Approximate result: {totals}.",
-            f"Proxied {'task' if len(proxied) == 1 else 'tasks'} "
-            f"{', '.join(map(str, report.proxied_tasks))} by {report.method}, "
-            f"which saved an estimated {report.seconds_saved:.1f} s.",
-            *map(_describe, proxied[:_DESCRIBED_TASKS]),
-        ]
-    if unwatched := sum(not task.watched for task in report.task_details):
+        f"{plural(report.tasks, 'task')}, {report.seconds:.2f} s."
+    ]
+    if not report.exact:
+        lines += _proxies(report)
+    if report.backups:
+        lines.append(
+            f"Started {plural(report.backups, 'backup')}, of which {report.backups_won} won."
+        )
+    if report.total:
+        lines += _total(report.total, report.exact)
+    if unwatched := sum(not task.watched and not task.proxied for task in report.task_details):
         lines.append(f"The switch did not watch {plural(unwatched, 'task')}, so the job waited.")
     return "\n".join(lines)
 
 
-def _describe(task: TaskReport) -> str:
-    name = task.input[0]["file"] if task.input else "no input"
-    return (
-        f"  task {task.id} ({name}): sent {task.records:,} of about "
-        f"{plural(task.expected_records, 'record')}; {sum(task.stand_ins.values()):,} stood in, "
-        f"{task.shortfall:,} short"
+def _proxies(report: Report) -> Iterator[str]:
+    tasks = report.proxied_tasks
+    names = ", ".join(map(str, tasks[:_NAMED_TASKS]))
+    more = f" and {len(tasks) - _NAMED_TASKS:,} more" if len(tasks) > _NAMED_TASKS else ""
+    saving = (
+        f", which saved an estimated {report.seconds_saved:.1f} s" if report.seconds_saved else ""
     )
+    noun = "task" if len(tasks) == 1 else "tasks"
+    yield f"Proxied {noun} {names}{more} by {report.method}{saving}."
+    yield from (_describe(report.task_details[task]) for task in tasks[:_DESCRIBED_TASKS])
+
+
+def _describe(task: TaskReport) -> str:
+    rest = f"{sum(task.stand_ins.values()):,} stood in, {task.shortfall:,} short"
+    if task.weights:
+        nearest, weight = max(task.weights.items(), key=lambda pair: pair[1])
+        source = f"mostly task {nearest}" if weight > 0.5 else plural(len(task.weights), "task")
+        rest = f"the rest estimated from {source}"
+    return (
+        f"  task {task.id} ({task.name}): sent {task.records:,} of about "
+        f"{plural(task.expected_records, 'record')}; {rest}"
+    )
+
+
+def _total(total: Total, exact: bool) -> Iterator[str]:
+    bounds = (
+        "" if exact or total.low is None else f" (95% interval {total.low:,} to {total.high:,})"
+    )
+    rest = (
+        f", of which {total.unattributed:,} is attributed to no key" if total.unattributed else ""
+    )
+    yield f"Total: {'' if exact else 'about '}{total.value:,}{bounds}{rest}."
+    if not exact and total.expected_error is not None:
+        yield f"Expected error: {total.expected_error:.0%} of the proxied tasks' output."
+    if total.warning:
+        yield f"Warning: {total.warning}"

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from approxsw.runtime.api import MAX_WORKERS, default_workers
+from approxsw.runtime.choices import MAX_WORKERS, default_workers
 from approxsw.runtime.handshake import parse_address
 from approxsw.runtime.joining import work_for
 

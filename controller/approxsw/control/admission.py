@@ -54,18 +54,22 @@ class Banks:
                 store, pages = uncleared.popitem()
                 self._prober.ask(store, pages(bank, slots), clear_next, clear=True)
             else:
-                entry = Entry(TABLE, key, "watch", (bank, _generation(key)))
-                self._tables.declare((TABLE, *key), [entry])
+                self.forget_keys(key, window=0)
                 on_ready(bank)
 
         clear_next()
+
+    def forget_keys(self, key: GroupKey, window: int) -> None:
+        """A new generation empties the bank's key table."""
+        entry = Entry(TABLE, key, "watch", (self._lent[key], _generation(key, window)))
+        self._tables.declare((TABLE, *key), [entry])
 
     def take_back(self, key: GroupKey) -> None:
         if self._lent.pop(key, None) is not None:
             self._tables.declare((TABLE, *key), [])
 
 
-def _generation(key: GroupKey) -> int:
+def _generation(key: GroupKey, window: int) -> int:
     """Tags the key table's cells. A hash needs no counter that a restart would lose."""
     job, group = key
-    return zlib.crc32(job.to_bytes(8) + group.to_bytes(2))
+    return zlib.crc32(job.to_bytes(8) + group.to_bytes(2) + window.to_bytes(8))

@@ -7,26 +7,24 @@ from functools import partial
 from approxsw.control.driver import Driver
 from approxsw.control.job import Job, grant
 from approxsw.control.switch import Switch
-from approxsw.policy.policy import Policy
+from approxsw.policy.paper import built_in_policy
+from approxsw.policy.policy import PolicyFactory
 from approxsw.topology.model import Topology
 from approxsw.topology.routes import plan_routes
 from approxsw.wire.constants import Kind
 from approxsw.wire.frames import CONTROLLER, Frame, Station, pack_frame, unpack_frame
 from approxsw.wire.messages import Open, Status, group_of
 from approxsw.wire.packet import MalformedPacketError, Packet
-from approxsw.wire.settings import Settings
 
 ROUND_SECONDS = 0.02
 # Any host can open a job, so their number is bounded. One past it gets a status, and runs exact.
 MAX_JOBS = 256
 
-PolicyFactory = Callable[[Settings], Policy]
-
 
 class Controller:
     """Each switch goes through rounds: read the banks, step the policies, carry out decisions."""
 
-    def __init__(self, topology: Topology, make_policy: PolicyFactory = Policy) -> None:
+    def __init__(self, topology: Topology, make_policy: PolicyFactory = built_in_policy) -> None:
         self._topology = topology
         self._routes = plan_routes(topology)
         self._make_policy = make_policy

@@ -26,6 +26,8 @@ class TaskGroup:
         self.duplication: Duplication | None = None
         self.matrix: similarity.Matrix | None = None
         self.matrix_read_at = -math.inf
+        self.window: int | None = None
+        self._past_windows: similarity.Matrix | None = None
 
         self._words = b""
         self._verdicts = opening.state
@@ -48,7 +50,11 @@ class TaskGroup:
         self._words = words
 
     def store_similarity(self, words: bytes) -> None:
-        self.matrix = similarity.Matrix(words, len(self.tasks))
+        self.matrix = similarity.Matrix(words, len(self.tasks), self._past_windows)
+
+    def close_window(self, words: bytes) -> None:
+        self.store_similarity(words)
+        self._past_windows = self.matrix
 
     def end_round(self, now: float) -> list[Task]:
         """Updates the tasks, and returns those that the switch has just seen finish."""

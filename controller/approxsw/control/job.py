@@ -71,7 +71,7 @@ class Job:
             group.serial, group.state = serial, opening.state
 
         if proxied := set(tasks_in(group.state.proxied, group.first_task)) - self.proxied:
-            log.info("job %016x: the master has closed %s by proxy", self.id, sorted(proxied))
+            log.info("job %016x: the master has given up %s", self.id, sorted(proxied))
             self.proxied |= proxied
             self.switch.tables.declare(self.id, closing.entries(self.id, self.proxied))
         self._grant(group)
@@ -129,9 +129,16 @@ class Job:
             ask, slots = self.switch.prober.ask, len(group.tasks)
             ask(Store.PROGRESS, progress.pages(group.bank, slots), group.store_progress)
             interval = _MATRIX_SECONDS if group.number in with_suspects else _IDLE_MATRIX_SECONDS
-            if now >= group.matrix_read_at + interval:
+            rows = similarity.pages(group.bank, slots)
+            window = int(now / self.policy.settings.window_seconds)
+            if group.window not in (None, window):
+                # The rows move here, since their 16 bits only suffice for one key table's worth.
+                self.switch.banks.forget_keys((self.id, group.number), window)
+                ask(Store.SIMILARITY, rows, group.close_window, clear=True)
+            elif now >= group.matrix_read_at + interval:
                 group.matrix_read_at = now
-                ask(Store.SIMILARITY, similarity.pages(group.bank, slots), group.store_similarity)
+                ask(Store.SIMILARITY, rows, group.store_similarity)
+            group.window = window
 
     def end_round(self, now: float) -> None:
         before, self.decisions = self.decisions, self.policy.step(now, self._snapshot(now))

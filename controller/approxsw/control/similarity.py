@@ -1,5 +1,6 @@
 """The similarity stage: where a bank's rows are, and how they add up to S."""
 
+import operator
 import struct
 
 from approxsw.control.probes import pages_holding
@@ -15,8 +16,11 @@ def pages(bank: int, slots: int) -> range:
 class Matrix:
     """The switch counts a shared key in the row of the task that sent it second."""
 
-    def __init__(self, words: bytes, slots: int) -> None:
-        self._counts = struct.unpack_from(f"!{slots * BANK_SLOTS}H", words)
+    def __init__(self, words: bytes, slots: int, earlier: "Matrix | None" = None) -> None:
+        """`earlier` holds what has been cleared from the switch."""
+        self._counts: tuple[int, ...] = struct.unpack_from(f"!{slots * BANK_SLOTS}H", words)
+        if earlier:
+            self._counts = tuple(map(operator.add, self._counts, earlier._counts))
         self._slots = slots
 
     def shared_keys(self, slot: int) -> list[int]:

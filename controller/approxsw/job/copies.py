@@ -15,7 +15,7 @@ class Copies:
         if self._packets.setdefault((copy.donor, copy.sequence), copy) is copy:
             self.records += copy.batch
 
-    def spend(self, budget: int, sums: Sums) -> dict[int, int]:
+    def spend(self, budget: float, sums: Sums) -> dict[int, int]:
         """Adds the earliest copies that fit in `budget` records. Returns the records by donor."""
         taken: dict[int, int] = {}
         for copy in self._packets.values():

@@ -2,11 +2,16 @@
 
 from approxsw.job.stream import MAX_WINDOW
 from approxsw.job.sums import Sums
+from approxsw.wire.constants import Flag
 from approxsw.wire.packet import Packet
 
 
 class Inbox:
-    def __init__(self) -> None:
+    def __init__(self, *, keep_order: bool = False) -> None:
+        self.key_hashes: set[int] = set()
+        self.batches: list[tuple[int, bytes]] = []
+        """With `keep_order`, the lines as they came, each batch with the records so far."""
+        self._keep_order = keep_order
         self.sums = Sums()
         self.records = 0
         self.packets = 0
@@ -26,7 +31,12 @@ class Inbox:
     def _deliver(self, packet: Packet) -> None:
         self.packets += 1
         self.records += packet.batch
+        if packet.flags & Flag.KEYED:
+            self.key_hashes.add(packet.key_hash)
         self._unfinished_line.append(packet.payload)
         if packet.payload.endswith(b"\n"):
-            self.sums.add_lines(b"".join(self._unfinished_line))
+            lines = b"".join(self._unfinished_line)
             self._unfinished_line.clear()
+            self.sums.add_lines(lines)
+            if self._keep_order:
+                self.batches.append((self.records, lines))

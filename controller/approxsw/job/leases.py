@@ -104,7 +104,7 @@ class Leases:
             input_bytes=ledger.input_bytes,
             proxied_bytes=ledger.proxied_bytes,
             closed=sum(task_bit(task.id) for task in tasks if task.closed_at is not None),
-            proxied=sum(task_bit(task.id) for task in tasks if task.proxy),
+            proxied=sum(task_bit(task.id) for task in tasks if task.proxy or task.backup_won),
             marked=sum(task_bit(task.id) for task in tasks if task.marked),
         )
         payload = Open(state, self._settings, tuple(task.size for task in tasks)).pack()

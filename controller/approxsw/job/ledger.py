@@ -17,6 +17,8 @@ class Entry:
     first_marked_at: float | None = None
     closed_at: float | None = None
     proxy: Proxy | None = None
+    backup_started_at: float | None = None
+    backup_won: bool = False
 
     @property
     def running(self) -> bool:
@@ -29,15 +31,20 @@ class Ledger:
         self.input_bytes = sum(sizes)
         self.open_tasks = len(sizes)
         self.proxied_bytes = 0
+        self.finished_bytes = 0
+        self.finished_records = 0
 
     def group(self, number: int) -> Sequence[Entry]:
         return self.tasks[number * BANK_SLOTS : (number + 1) * BANK_SLOTS]
 
-    def close(self, task: Entry, now: float, proxy: Proxy | None = None) -> None:
-        assert task.running
+    def close(self, task: Entry, now: float, proxy: Proxy | None, records: int) -> None:
+        assert task.closed_at is None
         task.closed_at = now
         task.proxy = proxy
         task.marked = False
         self.open_tasks -= 1
         if proxy:
             self.proxied_bytes += task.size
+        else:
+            self.finished_bytes += task.size
+            self.finished_records += records

@@ -7,21 +7,27 @@ from approxsw.job.ledger import Entry, Ledger
 from approxsw.job.plan import Attempt, Plan
 from approxsw.job.retry import Retry
 from approxsw.job.schedule import Schedule
+from approxsw.job.time_limit import TimeLimit
 from approxsw.policy.closing import within_budget
 from approxsw.wire.constants import Kind
 from approxsw.wire.frames import TO_CONTROLLER
 from approxsw.wire.messages import Mark, Proxy, group_of, task_bit
 from approxsw.wire.packet import Address, Outgoing, Packet
-from approxsw.wire.settings import Settings
+from approxsw.wire.settings import Method, Settings
 
 
 class Master:
     """Packets and the time go in, and packets come out. An engine starts and ends the attempts."""
 
-    def __init__(self, plan: Plan, settings: Settings, ledger: Ledger) -> None:
+    def __init__(
+        self, plan: Plan, settings: Settings, ledger: Ledger, limit: TimeLimit | None = None
+    ) -> None:
         self.ledger = ledger
         self.leases = Leases(plan, settings, ledger)
-        self._schedule = Schedule(ledger)
+        self._schedule = Schedule(ledger, backups=settings.method is Method.BACKUP)
+        self._limit = limit
+        self._stepped_at = -math.inf
+        self.expects_proxies = limit is not None
         self._plan = plan
         self._settings = settings
         self._uncommitted: dict[int, tuple[Packet, Retry]] = {}
@@ -35,7 +41,8 @@ class Master:
     @property
     def wake_at(self) -> float:
         resend_at = min((retry.due_at for _, retry in self._uncommitted.values()), default=math.inf)
-        return min(resend_at, self.leases.wake_at)
+        limits = (self._limit.closes_at, self._limit.ends_at) if self._limit else ()
+        return min(resend_at, self.leases.wake_at, *(at for at in limits if at > self._stepped_at))
 
     def start_next(self, now: float, places: int) -> Attempt | None:
         """The attempt for a free worker to run, if one may start now."""
@@ -69,6 +76,10 @@ class Master:
             self._take_proxy(now, task, Proxy.unpack(packet.payload))
 
     def step(self, now: float) -> list[Outgoing]:
+        self._stepped_at = now
+        if self._limit:
+            for task, proxy in self._limit.proxies(now, self.ledger, self._settings).items():
+                self._close_by_proxy(now, self.ledger.tasks[task], proxy)
         outgoing, self._answers = self._answers, []
         for verdict, retry in self._uncommitted.values():
             if retry.fire(now):
@@ -84,7 +95,10 @@ class Master:
     ) -> None:
         verdict = completion._replace(kind=Kind.VERDICT, flags=0, payload=b"")
         if task.running:
+            task.backup_won = completion.attempt > 0
             self._close(now, task, verdict)
+            if task.backup_started_at is not None:
+                self._to_terminate.append(Attempt(task.id, 0 if task.backup_won else 1))
         if task.closed_at is not None:
             answer = verdict._replace(kind=Kind.TERMINATE) if task.proxy else verdict
             self._answers.append((worker, answer))
@@ -94,6 +108,7 @@ class Master:
             task.marked = task.running and bool(marked & task_bit(task.id))
             if task.marked and task.first_marked_at is None:
                 task.first_marked_at = now
+                self.expects_proxies = True
         self.leases.changed(group, now)
 
     def _take_proxy(self, now: float, task: Entry, proxy: Proxy) -> None:
@@ -101,11 +116,14 @@ class Master:
         proxied_bytes = self.ledger.proxied_bytes + task.size
         allowed = within_budget(proxied_bytes, self.ledger.input_bytes, self._settings.max_proxied)
         if task.running and self._settings.method.proxies and allowed:
-            verdict = Packet(Kind.VERDICT, self._plan.job, task.id, payload=proxy.pack())
-            self._close(now, task, verdict, proxy)
-            self._to_terminate.append(Attempt(task.id))
+            self._close_by_proxy(now, task, proxy)
+
+    def _close_by_proxy(self, now: float, task: Entry, proxy: Proxy) -> None:
+        verdict = Packet(Kind.VERDICT, self._plan.job, task.id, payload=proxy.pack())
+        self._close(now, task, verdict, proxy)
+        self._to_terminate.append(Attempt(task.id))
 
     def _close(self, now: float, task: Entry, verdict: Packet, proxy: Proxy | None = None) -> None:
-        self.ledger.close(task, now, proxy)
+        self.ledger.close(task, now, proxy, verdict.records)
         self._uncommitted[task.id] = verdict, Retry()
         self.leases.changed(group_of(task.id), now)

@@ -27,9 +27,10 @@ class Batch(NamedTuple):
 class Outbox:
     """Early flushes are small, so the switch soon sees a task's pace and keys."""
 
-    def __init__(self, hash_threshold: int) -> None:
+    def __init__(self, hash_threshold: int, *, announce_again: bool = False) -> None:
         self._sums = Sums()
         self._threshold = hash_threshold
+        self._announce_again = announce_again
         self._announced = bytearray(1 << KEY_CELL_BITS)
         self._announced_keys = 0
         self._flushed_at = -math.inf
@@ -55,24 +56,32 @@ class Outbox:
         return self._flushed_at + _FLUSH_SECONDS
 
     def flush(self, now: float) -> list[Batch]:
-        self._flushed_at = now
-        self.flushed_records += self.held_records
-        self.held_records = 0
+        if self._announce_again:
+            self._announced, self._announced_keys = bytearray(len(self._announced)), 0
         threshold = self._threshold if self._announced_keys < _MAX_ANNOUNCED_KEYS else 0
 
         batches: list[Batch] = []
-        lines, counts = self._sums.drain()
+        lines, counts = self._drain(now)
         for payload, records, key in cut(
             lines, counts, MAX_PAYLOAD_BYTES, threshold, self._announced
         ):
             batch = Batch(payload, records) if key < 0 else Batch(payload, records, Flag.KEYED, key)
             self._announced_keys += key >= 0
-            batches += _fragments(batch) if len(payload) > MAX_PAYLOAD_BYTES else [batch]
+            batches += fragments(batch)
         return batches
 
+    def _drain(self, now: float) -> tuple[bytes, bytes]:
+        self._flushed_at = now
+        self.flushed_records += self.held_records
+        self.held_records = 0
+        return self._sums.drain()
 
-def _fragments(batch: Batch) -> Iterator[Batch]:
+
+def fragments(batch: Batch) -> Iterator[Batch]:
     """A long line in parts. The last, which ends in the newline, counts its records."""
+    if len(batch.payload) <= MAX_PAYLOAD_BYTES:
+        yield batch
+        return
     *starts, last = range(0, len(batch.payload), MAX_PAYLOAD_BYTES)
     for start in starts:
         yield Batch(batch.payload[start : start + MAX_PAYLOAD_BYTES], 0, Flag.FRAGMENT)

@@ -1,9 +1,13 @@
 """What every host knows of a job."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from approxsw.policy import sampling
 from approxsw.wire.packet import Address
+from approxsw.wire.settings import Settings
 
 
 class Attempt(NamedTuple):
@@ -17,3 +21,14 @@ class Plan:
     master: Address
     reducer: Address
     hash_threshold: int
+    combine: bool = True
+    announce_again: bool = False
+    """The switch forgets keys from time to time."""
+
+    @classmethod
+    def of(
+        cls, job: int, master: Address, reducer: Address, sizes: Sequence[int], settings: Settings
+    ) -> Self:
+        threshold = sampling.EVERY_KEY if settings.paper else sampling.hash_threshold(sizes)
+        windowed = settings.window_seconds < math.inf
+        return cls(job, master, reducer, threshold, not settings.paper, windowed)

@@ -4,6 +4,7 @@ import math
 
 from approxsw.job.outbox import Outbox
 from approxsw.job.plan import Attempt, Plan
+from approxsw.job.record_outbox import RecordOutbox
 from approxsw.job.retry import Retry
 from approxsw.job.stream import Segment, Stream
 from approxsw.wire.constants import ALL_CONSUMED, Flag, Kind
@@ -18,7 +19,11 @@ class Sender:
     """Packets and the time go in, and packets come out. The mapper writes to `outbox`."""
 
     def __init__(self, plan: Plan, attempt: Attempt, now: float) -> None:
-        self.outbox = Outbox(plan.hash_threshold)
+        self.outbox = (
+            Outbox(plan.hash_threshold, announce_again=plan.announce_again)
+            if plan.combine
+            else RecordOutbox()
+        )
         self.stream = Stream()
         self.consumed = 0.0
         """The share of its input that the mapper has read, or 0 where that is unknown."""

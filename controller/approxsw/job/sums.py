@@ -70,6 +70,21 @@ class Sums:
         return {**whole, **mixed}
 
 
+def add(first: Number, second: Number) -> Number:
+    both_whole = isinstance(first, int) and isinstance(second, int)
+    return first + second if both_whole else _EXACT.add(first, second)
+
+
+def total_of(sums: Mapping[bytes, Number]) -> Number:
+    with decimal.localcontext(_EXACT):
+        return sum(sums.values())
+
+
+def json_number(number: Number) -> int | float:
+    whole = int(number)
+    return whole if whole == number or abs(whole) > 1 << 53 else float(number)
+
+
 def render(number: Number) -> bytes:
     if isinstance(number, int):
         return b"%d" % number
@@ -78,7 +93,7 @@ def render(number: Number) -> bytes:
 
 def parse(text: bytes) -> Number:
     """Reads back what `render` wrote."""
-    return Decimal(text.decode()) if b"." in text else int(text)
+    return int(text) if text.lstrip(b"-").isdigit() else Decimal(text.decode())
 
 
 def sorted_lines(sums: Mapping[bytes, Number]) -> bytes:

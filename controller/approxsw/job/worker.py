@@ -21,6 +21,8 @@ from approxsw.job.word_count import WordCount
 class Start(NamedTuple):
     attempt: Attempt
     split: Split
+    known_as: Attempt
+    """What the mapper is told. It differs when a task is run again for an earlier job."""
 
 
 class Terminate(NamedTuple):
@@ -49,8 +51,8 @@ def serve_tasks(plan: Plan, mapper: Mapper | None, site: Site, channel: Channel)
         worker = _Worker(plan, Link(site), channel)
         while True:
             if isinstance(order := next_order(channel), Start):
-                attempt, split = order
-                run = PipedMapper(mapper, split, attempt, plan.job) if mapper else WordCount(split)
+                attempt, split, known_as = order
+                run = PipedMapper(mapper, split, known_as, plan.job) if mapper else WordCount(split)
                 with closing(run):
                     worker.run(attempt, run)
                 channel.send(Ended(attempt))

@@ -1,4 +1,4 @@
-"""The paper's experiment in real time: waiting, against its three methods."""
+"""The paper's experiment in real time: waiting, against its three methods and two of ours."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,13 @@ from pathlib import Path
 from typing import NamedTuple
 
 from approxsw.lab import workload
-from approxsw.runtime.api import MethodName, run
+from approxsw.runtime.api import run
+from approxsw.runtime.choices import MethodName
 from approxsw.runtime.report import Report
 
 _TASK_SECONDS = 1.0
 _SLOW_TASKS = (2, 13)
-_METHODS: tuple[MethodName, ...] = ("drop", "random", "similarity", "wait")
+_METHODS: tuple[MethodName, ...] = ("drop", "random", "similarity", "median", "backup", "wait")
 
 
 class Trial(NamedTuple):

@@ -1,7 +1,8 @@
 """A word count that takes a set time, in 100 equal bursts. It stands for a user's slow mapper.
 
-    paced_mapper.py SECONDS SLOWDOWN [SLOW_TASK...]
+    paced_mapper.py [--smooth] SECONDS[,SECONDS...] SLOWDOWN [SLOW_TASK...]
 
+Tasks take the times in turn. With --smooth, a slow task writes smaller bursts, not rarer ones.
 It runs as a script and imports little, so that 16 of them start quickly.
 """
 
@@ -27,11 +28,16 @@ def bursts_of(words: list[str], count: int = BURSTS) -> list[bytes]:
 
 def main() -> None:
     began_at = time.monotonic()
-    seconds, slowdown, *slow_tasks = sys.argv[1:]
+    smooth = sys.argv[1] == "--smooth"
+    times, slowdown, *slow_tasks = sys.argv[1 + smooth :]
+    task = os.environ["mapreduce_task_partition"]  # noqa: SIM112
     first_attempt = os.environ["mapreduce_task_attempt_id"].endswith("_0")  # noqa: SIM112
-    slow = first_attempt and os.environ["mapreduce_task_partition"] in slow_tasks  # noqa: SIM112
-    interval = float(seconds) / BURSTS * (float(slowdown) if slow else 1)
-    for number, burst in enumerate(bursts_of(words_of(sys.stdin.buffer.read().decode())), 1):
+    stretch = float(slowdown) if first_attempt and task in slow_tasks else 1
+    seconds = times.split(",")
+    bursts = round(BURSTS * stretch) if smooth else BURSTS
+    interval = float(seconds[int(task) % len(seconds)]) * stretch / bursts
+    words = words_of(sys.stdin.buffer.read().decode())
+    for number, burst in enumerate(bursts_of(words, bursts), 1):
         time.sleep(max(began_at + number * interval - time.monotonic(), 0))
         sys.stdout.buffer.write(burst)
         sys.stdout.flush()

@@ -51,10 +51,15 @@ def write_inputs(texts: Sequence[str], folder: Path) -> Path:
 
 
 def paced_command(
-    seconds: float, slow_tasks: Iterable[int] = (), slowdown: float = SLOWDOWN
+    seconds: float | Sequence[float],
+    slow_tasks: Iterable[int] = (),
+    slowdown: float = SLOWDOWN,
+    *,
+    smooth: bool = False,
 ) -> str:
-    script = [sys.executable, "-I", "-S", paced_mapper.__file__]
-    return shlex.join([*script, *map(str, (seconds, slowdown, *slow_tasks))])
+    script = [sys.executable, "-I", "-S", paced_mapper.__file__, *["--smooth"] * smooth]
+    times = ",".join(map(str, seconds)) if isinstance(seconds, Sequence) else seconds
+    return shlex.join([*script, *map(str, (times, slowdown, *slow_tasks))])
 
 
 def count_words(texts: Iterable[str]) -> Counter[str]:

@@ -9,6 +9,7 @@ from approxsw.policy.snapshot import Snapshot
 YOUNGEST_SECONDS = 0.15
 SUSPECT_AFTER_SECONDS = 0.05
 MARK_AFTER_SECONDS = 0.4
+CRAWLING_SECONDS = 0.1
 
 _FINISHED_PEERS = 64
 # After a gap this long between snapshots, the whole machine may have stood still.
@@ -24,6 +25,11 @@ def is_behind(pace: Pace, peers: Peers, theta: float) -> bool:
         overdue = pace.seconds > SILENCE_FLOOR_SECONDS and pace.seconds > peers.silence_limit(size)
         return overdue and (pace.task.records == 0 or pace.rate < theta * peers.rate_for(size))
     return pace.rate < theta * peers.rate_for(size)
+
+
+def is_crawling(pace: Pace, peers: Peers, theta: float) -> bool:
+    """Far behind even since its first output, so a slow start does not explain it."""
+    return pace.running_rate < theta / 2 * peers.rate_for(pace.task.size)
 
 
 class Race:

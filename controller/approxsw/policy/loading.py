@@ -6,15 +6,16 @@ import sys
 import traceback
 
 from approxsw.errors import InputError, JobError
-from approxsw.policy.policy import Policy
+from approxsw.policy.paper import built_in_policy
+from approxsw.policy.policy import Policy, PolicyFactory
 from approxsw.policy.snapshot import Decisions, Snapshot
 from approxsw.wire.settings import Settings
 
 
-def load_policy(name: str | None) -> type[Policy]:
+def load_policy(name: str | None) -> PolicyFactory:
     """Takes `module:Class`. The module may also be in the current folder."""
     if name is None:
-        return Policy
+        return built_in_policy
     sys.path.append(os.getcwd())
     try:
         found = pkgutil.resolve_name(name)

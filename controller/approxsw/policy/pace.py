@@ -16,6 +16,7 @@ class Pace:
         self.excused_seconds = 0.0
         self.longest_silence = 0.0
         self.behind_since: float | None = None
+        self._first_output: tuple[float, int] | None = None
         self._last_output_at = 0.0
         self._recent = deque([(0.0, 0)])
 
@@ -23,6 +24,7 @@ class Pace:
         self.longest_silence = max(self.longest_silence, self.silence)
         if self.task.records > self._recent[-1][1]:
             self._last_output_at = self.seconds
+            self._first_output = self._first_output or (self.seconds, self.task.records)
         self._recent.append((self.seconds, self.task.records))
         while self.seconds - self._recent[1][0] >= RECENT_SECONDS:
             self._recent.popleft()
@@ -42,11 +44,18 @@ class Pace:
 
     @property
     def recent_rate(self) -> float:
-        then, records = self._recent[0]
-        return (self.task.records - records) / max(self.seconds - then, _SHORTEST_SECONDS)
+        return self._rate_since(*self._recent[0])
+
+    @property
+    def running_rate(self) -> float:
+        """Records a second since its first output."""
+        return self._rate_since(*self._first_output) if self._first_output else 0.0
 
     @property
     def input_rate(self) -> float:
         """Bytes read a second, or 0 where that is unknown."""
         share = 1.0 if self.task.finished else self.task.consumed
         return share * self.task.size / self.seconds
+
+    def _rate_since(self, then: float, records: int) -> float:
+        return (self.task.records - records) / max(self.seconds - then, _SHORTEST_SECONDS)

@@ -1,29 +1,36 @@
 """One job's policy: a state machine from snapshots to decisions."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from approxsw.policy import closing, weights
 from approxsw.policy.detection import (
+    CRAWLING_SECONDS,
     MARK_AFTER_SECONDS,
     SUSPECT_AFTER_SECONDS,
     YOUNGEST_SECONDS,
     Race,
     is_behind,
+    is_crawling,
 )
 from approxsw.policy.lanes import LaneQueue
 from approxsw.policy.pace import Pace
 from approxsw.policy.peers import Peers
 from approxsw.policy.snapshot import Decisions, Snapshot, Task
-from approxsw.wire.messages import Proxy, group_of
+from approxsw.wire.messages import Likeness, Proxy, group_of
 from approxsw.wire.settings import Method, Settings
 
 
 class Policy:
     """Subclasses change detection through `is_behind`, and the stand-ins through `weights`."""
 
+    suspect_after = SUSPECT_AFTER_SECONDS
+    mark_after = MARK_AFTER_SECONDS
+    min_keys = weights.MIN_KEYS
+
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
+        self.deadline_seconds = settings.deadline_seconds
         self._race = Race()
         self._lanes = LaneQueue()
 
@@ -35,9 +42,11 @@ class Policy:
         self, straggler: Task, donors: Collection[int], shared_keys: Mapping[int, int]
     ) -> dict[int, float]:
         """Each donor's share of a straggler's stand-in. The shares add up to 1."""
-        informed = shared_keys.get(straggler.id, 0) >= weights.MIN_KEYS
-        if self.settings.method is Method.SIMILARITY and informed:
+        method, own_keys = self.settings.method, shared_keys.get(straggler.id, 0)
+        if own_keys >= self.min_keys and method is Method.SIMILARITY:
             return weights.by_similarity(shared_keys, donors, self.settings.exponent)
+        if own_keys >= self.min_keys and method.estimates:
+            return weights.by_odds({d: shared_keys.get(d, 0) for d in donors}, own_keys, method)
         return weights.uniform(donors)
 
     def step(self, now: float, snapshot: Snapshot) -> Decisions:
@@ -49,9 +58,16 @@ class Policy:
                 pace.behind_since = pace.seconds
 
         decisions = Decisions(
-            suspects=self._race.behind_for(SUSPECT_AFTER_SECONDS),
-            marked=self._race.behind_for(MARK_AFTER_SECONDS),
+            suspects=self._race.behind_for(self.suspect_after),
+            marked=self._race.behind_for(self.mark_after),
         )
+        if self.settings.method is Method.BACKUP:
+            # Every moment before a backup starts is added to the job.
+            decisions.marked |= {
+                task
+                for task in self._race.behind_for(CRAWLING_SECONDS)
+                if is_crawling(self._race.running[task], peers, self.settings.theta)
+            }
         if self.settings.method.copies:
             decisions.copies = self._copies(snapshot, decisions.suspects)
         if self.settings.method.proxies:
@@ -82,8 +98,8 @@ class Policy:
         first_completion_at = self._race.first_completion_at
         if first_completion_at is None:
             return {}
-        if self.settings.deadline_seconds < math.inf:
-            if now < first_completion_at + self.settings.deadline_seconds:
+        if self.deadline_seconds < math.inf:
+            if now < first_completion_at + self.deadline_seconds:
                 return {}
             paces = [self._race.running[task] for task in sorted(decisions.suspects)]
             choose = closing.slowest_first
@@ -105,6 +121,16 @@ class Policy:
         task = pace.task
         neighbours = [t for t in snapshot.groups[group_of(task.id)] if t.finished and t.started]
         donors = neighbours or [peer.task for peer in peers.finished]
-        shares = self.weights(task, [t.id for t in donors], snapshot.shared_keys.get(task.id, {}))
+        shared = snapshot.shared_keys.get(task.id, {})
+        shares = self.weights(task, [donor.id for donor in donors], shared)
         expected = closing.expected_records(task, donors, shares)
-        return Proxy(expected, closing.seconds_left(pace, expected))
+        likeness = None
+        # The switch compares only within a group. Further afield, the reducer does it.
+        if self.settings.method.estimates and neighbours:
+            with_donors = {donor.id: shared.get(donor.id, 0) for donor in donors}
+            novelty = weights.novelty(with_donors, shared.get(task.id, 0))
+            likeness = Likeness(novelty, tuple(weights.normalised(shares).items()))
+        return Proxy(expected, closing.seconds_left(pace, expected), likeness)
+
+
+PolicyFactory = Callable[[Settings], Policy]

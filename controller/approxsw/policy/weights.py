@@ -2,8 +2,12 @@
 
 from collections.abc import Collection, Mapping
 
+from approxsw.wire.messages import Likeness
+from approxsw.wire.settings import Method
+
 # Fewer keys than this say more about chance than about the text.
 MIN_KEYS = 16
+_ODDS_EXPONENTS = {Method.MEDIAN: 1.5, Method.MEAN: 3.0}
 
 
 def uniform(donors: Collection[int]) -> dict[int, float]:
@@ -20,3 +24,22 @@ def by_similarity(
 ) -> dict[int, float]:
     """The paper's Equation 1: P = S⁴ / ΣS⁴, where 4 is the default exponent."""
     return normalised({donor: float(shared_keys.get(donor, 0)) ** exponent for donor in donors})
+
+
+def by_odds(shared_keys: Mapping[int, int], own_keys: int, method: Method) -> dict[int, float]:
+    """Keys shared against keys not shared. Unlike S⁴, this lets one twin outweigh all the rest."""
+    exponent = _ODDS_EXPONENTS[method]
+    odds = {donor: keys / (max(own_keys - keys, 0) + 1) for donor, keys in shared_keys.items()}
+    return normalised({donor: ratio**exponent for donor, ratio in odds.items()})
+
+
+def novelty(shared_keys: Mapping[int, int], own_keys: int) -> float:
+    """The share of a straggler's keys that even its nearest donor lacks."""
+    return max(1 - max(shared_keys.values(), default=0) / own_keys, 0.0) if own_keys else 1.0
+
+
+def likeness(shared_keys: Mapping[int, int], own_keys: int, method: Method) -> Likeness:
+    shares = (
+        by_odds(shared_keys, own_keys, method) if own_keys >= MIN_KEYS else uniform(shared_keys)
+    )
+    return Likeness(novelty(shared_keys, own_keys), tuple(shares.items()))

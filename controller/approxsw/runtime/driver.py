@@ -4,7 +4,7 @@ import secrets
 import selectors
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -16,11 +16,12 @@ from approxsw.job.mappers import Mapper
 from approxsw.job.master import Master
 from approxsw.job.plan import Plan
 from approxsw.job.processes import Child
-from approxsw.job.reducer import Reducer, Reduction
-from approxsw.job.reducer_host import serve_reducer
+from approxsw.job.reducer import Reducer
+from approxsw.job.reducer_host import Order, serve_reducer
+from approxsw.job.reduction import Reduction
 from approxsw.job.splits import Split
+from approxsw.job.time_limit import TimeLimit
 from approxsw.job.worker import serve_tasks
-from approxsw.policy.sampling import hash_threshold
 from approxsw.runtime.engine import Engine
 from approxsw.runtime.fabric import Fabric
 from approxsw.runtime.handshake import Welcome
@@ -42,6 +43,10 @@ class Job:
     stall_timeout: float
     listen: Address | None = None
     """Where workers that are started by hand will call."""
+    intervals: bool = False
+    limit: TimeLimit | None = None
+    reruns: Sequence[int] = ()
+    """If the splits are run again for an earlier job, their numbers in that job."""
 
 
 def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Master, Reduction]:
@@ -50,17 +55,17 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
         link = stack.enter_context(closing(Link(fabric.master, service=True)))
         with closing(Link(fabric.reducer, service=True)) as reducer_link:
             # Unguessable, so that only a host that sees the job's packets can speak for it.
-            plan = Plan(
-                secrets.randbits(64), link.address, reducer_link.address, hash_threshold(sizes)
-            )
-            reducer = Child(partial(serve_reducer, Reducer(plan.job, sizes), reducer_link))
+            id_ = secrets.randbits(64)
+            plan = Plan.of(id_, link.address, reducer_link.address, sizes, job.settings)
+            sums = Reducer(plan, sizes, job.settings, intervals=job.intervals)
+            reducer = Child(partial(serve_reducer, sums, reducer_link))
             stack.callback(reducer.wait)
 
-        master = Master(plan, job.settings, Ledger(sizes))
+        master = Master(plan, job.settings, Ledger(sizes), job.limit)
         stack.callback(link.send, master.farewell())
         selector = stack.enter_context(selectors.DefaultSelector())
         pool = stack.enter_context(closing(_pool(job, plan, fabric, selector)))
-        engine = Engine(master, job.splits, pool, selector)
+        engine = Engine(master, job.splits, job.reruns, pool, selector)
         watch = Watch(master.ledger, engine, job.splits, job.stall_timeout, on_progress)
 
         def hear_network() -> None:
@@ -70,11 +75,15 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
         selector.register(reducer.channel, selectors.EVENT_READ, partial(_answer_of, reducer))
 
         check_at = 0.0
+        unprepared = job.settings.method.estimates
         while not master.done:
             engine.dispatch()
             now = time.monotonic()
             link.send(master.step(now))
             watch.step(now)
+            if unprepared and master.expects_proxies:
+                _tell(reducer, Order.PREPARE_ESTIMATES)
+                unprepared = False
             if now >= check_at:
                 fabric.check()
                 check_at = now + _CHECK_SECONDS
@@ -85,8 +94,14 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
 
         fabric.check()
         watch.show(time.monotonic())
-        reducer.channel.send("result")
+        _tell(reducer, Order.RESULT)
         return master, _answer_of(reducer)
+
+
+def _tell(reducer: Child, order: Order) -> None:
+    # A reducer that has died is noticed when its channel is next read.
+    with suppress(OSError):
+        reducer.channel.send(order)
 
 
 def _answer_of(reducer: Child) -> Any:

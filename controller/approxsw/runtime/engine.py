@@ -16,10 +16,16 @@ from approxsw.runtime.pools import Pool, Worker
 
 class Engine:
     def __init__(
-        self, master: Master, splits: Sequence[Split], pool: Pool, selector: selectors.BaseSelector
+        self,
+        master: Master,
+        splits: Sequence[Split],
+        reruns: Sequence[int],
+        pool: Pool,
+        selector: selectors.BaseSelector,
     ) -> None:
         self._master = master
         self._splits = splits
+        self._reruns = reruns
         self._pool = pool
         self._selector = selector
         self._busy: dict[Attempt, Worker] = {}
@@ -31,12 +37,14 @@ class Engine:
             if loser in self._busy:
                 _order(self._busy[loser], Terminate(loser))
         while pool.has_worker and (attempt := master.start_next(time.monotonic(), pool.places)):
-            worker = self._busy[attempt] = pool.take()
-            master.ledger.tasks[attempt.task].host = worker.host
+            task = master.ledger.tasks[attempt.task]
+            worker = self._busy[attempt] = pool.take(avoid=task.host)
+            task.host = task.host or worker.host
             self._selector.register(
                 worker.channel, selectors.EVENT_READ, partial(self._hear, attempt)
             )
-            _order(worker, Start(attempt, self._splits[attempt.task]))
+            known_as = Attempt(self._reruns[task.id], 1) if self._reruns else attempt
+            _order(worker, Start(attempt, self._splits[task.id], known_as))
 
     def ask_for_readings(self) -> None:
         for worker in self._busy.values():

@@ -12,7 +12,7 @@ from multiprocessing.connection import answer_challenge, deliver_challenge
 import approxsw
 from approxsw.errors import InputError
 from approxsw.runtime import handshake
-from approxsw.runtime.pools import Worker
+from approxsw.runtime.pools import Worker, pop_worker
 from approxsw.wire.packet import Address
 
 log = logging.getLogger(__name__)
@@ -53,8 +53,8 @@ class JoinedPool:
     def has_worker(self) -> bool:
         return bool(self._idle)
 
-    def take(self) -> Worker:
-        return self._idle.pop()
+    def take(self, avoid: str | None) -> Worker:
+        return pop_worker(self._idle, avoid) or self._idle.pop()
 
     def give_back(self, worker: Worker) -> None:
         self._idle.append(worker)

@@ -1,6 +1,6 @@
 """Where a job's workers come from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, MutableSequence, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import cycle
@@ -27,11 +27,19 @@ class Pool(Protocol):
     @property
     def has_worker(self) -> bool: ...
 
-    def take(self) -> Worker: ...
+    def take(self, avoid: str | None) -> Worker:
+        """A worker on another host than `avoid`, if there is one: the host may be the fault."""
 
     def give_back(self, worker: Worker) -> None: ...
 
     def close(self) -> None: ...
+
+
+def pop_worker(idle: MutableSequence[Worker], avoid: str | None) -> Worker | None:
+    worker = next((worker for worker in reversed(idle) if worker.host != avoid), None)
+    if worker:
+        idle.remove(worker)
+    return worker
 
 
 class ForkedPool:
@@ -45,13 +53,15 @@ class ForkedPool:
         self.places = places
         self._serve = serve
         self._sites = cycle(sites)
+        self._one_host = len(sites) == 1
         self._children: list[Child] = []
         self._idle: list[Worker] = []
 
-    def take(self) -> Worker:
-        if self._idle:
-            return self._idle.pop()
-        site = next(self._sites)
+    def take(self, avoid: str | None) -> Worker:
+        avoid = None if self._one_host else avoid
+        if worker := pop_worker(self._idle, avoid):
+            return worker
+        site = next(site for site in self._sites if site.name != avoid)
         try:
             child = Child(partial(self._serve, site))
         except OSError as error:

@@ -4,12 +4,12 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
 
 from approxsw.job.ledger import Entry
 from approxsw.job.master import Master
-from approxsw.job.reducer import Reduction, Share
+from approxsw.job.reduction import Reduction, Share, TopKey, Total
 from approxsw.job.splits import Split
+from approxsw.runtime.remainder import Part, Remainder
 from approxsw.wire.messages import Status, group_of
 from approxsw.wire.settings import Settings
 
@@ -21,10 +21,10 @@ class TaskReport:
     """Times are seconds since the job began."""
 
     id: int
-    input: Sequence[Mapping[str, Any]]
+    input: Sequence[Part]
     size: int
     host: str | None
-    started: float
+    started: float | None
     marked: float | None
     ended: float
     watched: bool
@@ -32,7 +32,14 @@ class TaskReport:
     records: int
     expected_records: int
     stand_ins: Mapping[int, int]
+    weights: Mapping[int, float]
     shortfall: int
+    backup_started: float | None
+    backup_won: bool
+
+    @property
+    def name(self) -> str:
+        return self.input[0].file if self.input else "no input"
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,14 @@ class Report:
     seconds_saved: float
     keys: int
     records: int
-    settings: Mapping[str, float | None]
+    backups: int
+    backups_won: int
+    total: Total | None
+    settings: Mapping[str, bool | int | float | None]
+    top_keys: Sequence[TopKey]
     task_details: Sequence[TaskReport]
+    similarity: Mapping[int, Sequence[Sequence[int]]]
+    remainder: Remainder | None = None
 
     def to_json(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)}, indent=1, allow_nan=False) + "\n"
@@ -82,29 +95,40 @@ def make_report(
         seconds_saved=round(max([last_end, *foreseen_ends]) - last_end, 4),
         keys=reduction.keys,
         records=sum(task.records + sum(task.stand_ins.values()) for task in tasks),
+        backups=sum(task.backup_started is not None for task in tasks),
+        backups_won=sum(task.backup_won for task in tasks),
+        total=reduction.total,
         settings=options,
+        top_keys=reduction.top_keys,
         task_details=tasks,
+        similarity=reduction.similarity,
     )
 
 
 def _task_report(
     entry: Entry, split: Split, share: Share, watched_groups: set[int], began_at: float
 ) -> TaskReport:
-    assert entry.started_at is not None and entry.closed_at is not None
+    def since_start(moment: float | None) -> float | None:
+        return None if moment is None else round(moment - began_at, 4)
+
+    assert entry.closed_at is not None
     expected = max(entry.proxy.expected_records if entry.proxy else 0, share.records)
-    marked_at = entry.first_marked_at
+    uncopied = expected - share.records - sum(share.stand_ins.values())
     return TaskReport(
         id=entry.id,
-        input=[{"file": p.source.name, "start": p.start, "end": p.end} for p in split.pieces],
+        input=list(map(Part.of, split.pieces)),
         size=entry.size,
         host=entry.host,
-        started=round(entry.started_at - began_at, 4),
-        marked=None if marked_at is None else round(marked_at - began_at, 4),
+        started=since_start(entry.started_at),
+        marked=since_start(entry.first_marked_at),
         ended=round(entry.closed_at - began_at, 4),
         watched=group_of(entry.id) in watched_groups,
         proxied=entry.proxy is not None,
         records=share.records,
         expected_records=expected,
         stand_ins=share.stand_ins,
-        shortfall=expected - share.records - sum(share.stand_ins.values()),
+        weights=share.weights,
+        shortfall=0 if share.weights else max(uncopied, 0),
+        backup_started=since_start(entry.backup_started_at),
+        backup_won=entry.backup_won,
     )

@@ -4,11 +4,12 @@ Each states how things stand rather than what changed, so loss, repeats and reor
 Sets of tasks are bitmaps over one group of 64, with the group's first task in the lowest bit.
 """
 
+import math
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Self
+from typing import NamedTuple, Self
 
 from approxsw.wire.constants import BANK_SLOTS
 from approxsw.wire.packet import MalformedPacketError
@@ -18,6 +19,9 @@ from approxsw.wire.settings import Settings
 # A master renews its groups this often, and loses them after several renewals are missed.
 RENEWAL_SECONDS = 1.0
 LEASE_SECONDS = 5.0
+
+_PROXY = struct.Struct("!QdfB")
+_WEIGHT = struct.Struct("!Hf")
 
 
 class Status(IntEnum):
@@ -44,6 +48,7 @@ class GroupState(Payload):
     # This group.
     closed: int
     proxied: int
+    """Tasks whose first attempt has been given up, for a proxy or for a backup that won."""
     marked: int
 
 
@@ -87,14 +92,39 @@ class Mark(Payload):
     marked: int
 
 
-@dataclass(frozen=True)
-class Proxy(Payload):
-    """The body of a proxy completion. The master's verdict passes it on to the reducer."""
+class Likeness(NamedTuple):
+    """Whom a straggler resembles, for the methods that estimate."""
 
-    LAYOUT = struct.Struct("!Qd")
+    novelty: float
+    weights: tuple[tuple[int, float], ...]
+    """Each donor with its share."""
+
+
+@dataclass(frozen=True)
+class Proxy:
+    """The body of a proxy completion. The master's verdict passes it on to the reducer."""
 
     expected_records: int
     seconds_left: float
+    likeness: Likeness | None = None
+
+    def pack(self) -> bytes:
+        novelty, weights = self.likeness or (1.0, ())
+        head = _PROXY.pack(self.expected_records, self.seconds_left, novelty, len(weights))
+        return head + b"".join(_WEIGHT.pack(*weight) for weight in weights)
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        try:
+            expected, seconds_left, novelty, donors = _PROXY.unpack_from(data)
+            offsets = range(_PROXY.size, _PROXY.size + donors * _WEIGHT.size, _WEIGHT.size)
+            weights = tuple(_WEIGHT.unpack_from(data, offset) for offset in offsets)
+        except struct.error as error:
+            raise MalformedPacketError(f"bad Proxy: {error}") from None
+        shares = (novelty, *(share for _, share in weights))
+        if not (0 <= seconds_left < math.inf and all(0 <= share <= 1 for share in shares)):
+            raise MalformedPacketError("bad Proxy: a time or a share is out of range")
+        return cls(expected, seconds_left, Likeness(novelty, weights) if weights else None)
 
 
 def tasks_in(bitmap: int, first_task: int) -> Iterator[int]:

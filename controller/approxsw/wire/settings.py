@@ -17,6 +17,9 @@ class Method(IntEnum):
     DROP = 1
     RANDOM = 2
     SIMILARITY = 3
+    BACKUP = 4
+    MEDIAN = 5
+    MEAN = 6
 
     def __str__(self) -> str:
         return self.name.lower()
@@ -27,12 +30,16 @@ class Method(IntEnum):
 
     @property
     def proxies(self) -> bool:
-        return self is not Method.WAIT
+        return self not in (Method.WAIT, Method.BACKUP)
+
+    @property
+    def estimates(self) -> bool:
+        return self in (Method.MEDIAN, Method.MEAN)
 
 
 @dataclass(frozen=True)
 class Settings(Payload):
-    LAYOUT = struct.Struct("!BIdddd")
+    LAYOUT = struct.Struct("!BIdddd?d")
 
     method: Method = Method.SIMILARITY
     seed: int = 0
@@ -40,6 +47,8 @@ class Settings(Payload):
     exponent: float = 4.0
     max_proxied: float = 0.25
     deadline_seconds: float = math.inf
+    paper: bool = False
+    window_seconds: float = math.inf
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "method", Method(self.method))
@@ -50,6 +59,7 @@ class Settings(Payload):
             (0 <= self.exponent <= MAX_EXPONENT, f"--exponent must be from 0 to {MAX_EXPONENT}"),
             (0 <= self.max_proxied <= 1, "--max-proxied must be a share from 0 to 1"),
             (self.deadline_seconds >= 0, "--deadline must be 0 seconds or more"),
+            (self.window_seconds >= 0.05, "--similarity-window must be 0.05 seconds or more"),
         )
         for holds, message in rules:
             if not holds:

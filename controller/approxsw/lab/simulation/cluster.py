@@ -1,22 +1,24 @@
 """Whole jobs under the virtual clock."""
 
+import math
 from collections.abc import Sequence
 from itertools import count, cycle
 
-from approxsw.control.controller import Controller, PolicyFactory
+from approxsw.control.controller import Controller
 from approxsw.job.ledger import Ledger
 from approxsw.job.master import Master
 from approxsw.job.plan import Attempt, Plan
 from approxsw.job.reducer import Reducer
 from approxsw.job.splits import Split
+from approxsw.job.time_limit import TimeLimit
 from approxsw.lab.simulation.clock import Alarm, Clock
 from approxsw.lab.simulation.hosts import ControllerHost, WorkerHost
 from approxsw.lab.simulation.network import Faults, Network
 from approxsw.lab.simulation.scripts import Script
-from approxsw.policy.policy import Policy
-from approxsw.policy.sampling import hash_threshold
-from approxsw.runtime.api import Result
+from approxsw.policy.paper import built_in_policy
+from approxsw.policy.policy import PolicyFactory
 from approxsw.runtime.report import make_report
+from approxsw.runtime.result import Result
 from approxsw.topology.model import loopback_topology
 from approxsw.wire.constants import SERVICE_PORTS
 from approxsw.wire.packet import Address, Packet
@@ -30,7 +32,7 @@ class Cluster:
     """The paper's four hosts on one switch, with a controller that can be killed and restarted."""
 
     def __init__(
-        self, faults: Faults | None = None, seed: int = 0, policy: PolicyFactory = Policy
+        self, faults: Faults | None = None, seed: int = 0, policy: PolicyFactory = built_in_policy
     ) -> None:
         self.clock = Clock()
         self.topology = loopback_topology()
@@ -49,8 +51,17 @@ class Cluster:
     def kill_controller(self) -> None:
         self.control.die()
 
-    def submit(self, scripts: Sequence[Script], settings: Settings, workers: int) -> "Job":
-        return Job(self, next(self._job_ids), scripts, settings, workers)
+    def submit(
+        self,
+        scripts: Sequence[Script],
+        settings: Settings,
+        workers: int,
+        *,
+        intervals: bool = False,
+        finish_within: float | None = None,
+    ) -> "Job":
+        limit = None if finish_within is None else TimeLimit(self.clock.now, finish_within)
+        return Job(self, next(self._job_ids), scripts, settings, workers, intervals, limit)
 
     def run(self, scripts: Sequence[Script], settings: Settings, workers: int) -> Result:
         return self.submit(scripts, settings, workers).finish()
@@ -64,14 +75,16 @@ class Job:
         scripts: Sequence[Script],
         settings: Settings,
         workers: int,
+        intervals: bool,
+        limit: TimeLimit | None,
     ) -> None:
         master_ip, *worker_ips, reducer_ip = (host.ip for host in cluster.topology.hosts)
         port = SERVICE_PORTS[id_ % len(SERVICE_PORTS)]
         sizes = [max(script.size, 1) for script in scripts]
-        self._plan = Plan(id_, (master_ip, port), (reducer_ip, port), hash_threshold(sizes))
-        self.master = Master(self._plan, settings, Ledger(sizes))
+        self._plan = Plan.of(id_, (master_ip, port), (reducer_ip, port), sizes, settings)
+        self.master = Master(self._plan, settings, Ledger(sizes), limit)
         self._places = workers
-        self._reducer = Reducer(id_, sizes)
+        self._reducer = Reducer(self._plan, sizes, settings, intervals=intervals)
 
         self._cluster, self._clock, self._network = cluster, cluster.clock, cluster.network
         self._scripts, self._settings = scripts, settings
@@ -81,6 +94,7 @@ class Job:
         self._done = False
         self._network.receivers[self._plan.master] = self._master_receives
         self._network.receivers[self._plan.reducer] = self._reducer_receives
+        self._reducer_alarm = Alarm(self._clock, self._step_reducer)
         self._alarm = Alarm(self._clock, self._step_master)
         self._alarm.set()
 
@@ -99,7 +113,11 @@ class Job:
 
     def _reducer_receives(self, source: Address, packet: Packet) -> None:
         self._reducer.receive(source, packet)
+        self._reducer_alarm.set()
+
+    def _step_reducer(self) -> float:
         self._network.send(self._plan.reducer, self._reducer.step())
+        return math.inf
 
     def _step_master(self) -> float:
         now, master = self._clock.now, self.master
@@ -116,7 +134,7 @@ class Job:
             self._network.send(self._plan.master, master.farewell())
             for worker in self._running.values():
                 worker.terminate()
-        return float("inf")
+        return math.inf
 
     def _start(self, attempt: Attempt) -> None:
         address = next(self._worker_ips), next(self._cluster.worker_ports)

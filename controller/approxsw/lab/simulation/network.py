@@ -3,7 +3,7 @@
 import random
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import lru_cache, partial
 
 from approxsw.errors import SwitchError
 from approxsw.lab.simulation.clock import Clock
@@ -39,6 +39,8 @@ class Network:
         self.core = Core()
         self.receivers: dict[Address, Receiver] = {}
         self.on_packet_in: Callable[[bytes], None] | None = None
+        self.key_mask = -1
+        """Dropping high bits of each key's hash stands for a smaller key table."""
         self._clock = clock
         self._ports = {host.ip: host.port.number for host in topology.hosts}
         self._faults = faults
@@ -46,8 +48,9 @@ class Network:
 
     def send(self, source: Address, outgoing: Iterable[Outgoing]) -> None:
         for destination, packet in outgoing:
-            ends = (Station(mac_for(address[0]), address) for address in (source, destination))
-            frame = pack_frame(Frame(next(ends), next(ends), packet))
+            if self.key_mask != -1:
+                packet = packet._replace(key_hash=packet.key_hash & self.key_mask)
+            frame = pack_frame(Frame(_station(source), _station(destination), packet))
             self._cross_link(source, packet, partial(self._switch, self._ports[source[0]], frame))
 
     def packet_out(self, frame: bytes) -> None:
@@ -91,3 +94,8 @@ class Network:
     def _cross_cpu_port(self, arrive: Callable[[], None]) -> None:
         if self._random.random() >= self._faults.loss:
             self._clock.at(self._clock.now + _CPU_PORT_SECONDS, arrive)
+
+
+@lru_cache(maxsize=1024)
+def _station(address: Address) -> Station:
+    return Station(mac_for(address[0]), address)

@@ -1,0 +1,70 @@
+"""What the reducer remembers of closed tasks: donors for estimates, and their similarity."""
+
+from collections import defaultdict, deque
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from approxsw.policy.similarity import shared_keys
+from approxsw.wire.constants import BANK_SLOTS
+from approxsw.wire.messages import Proxy, group_of
+
+_MAX_MATRICES = 4
+# A group with fewer finished tasks than this borrows the job's latest ones.
+_ENOUGH_DONORS = 8
+
+
+@dataclass(frozen=True)
+class Sent:
+    """All that has arrived from one closed task."""
+
+    task: int
+    size: int
+    records: int
+    lines: bytes
+    key_hashes: Collection[int]
+    batches: Sequence[tuple[int, bytes]]
+    """Its lines in their order of sending, each batch with the records up to its end."""
+    proxy: Proxy | None
+
+
+class History:
+    """A group is forgotten once all its tasks have finished."""
+
+    def __init__(self, tasks: int) -> None:
+        self._tasks = tasks
+        self._groups: defaultdict[int, list[Sent]] = defaultdict(list)
+        self._latest: deque[Sent] = deque(maxlen=BANK_SLOTS)
+        self.similarity: dict[int, list[list[int]]] = {}
+        """S for the first group and a few with proxied tasks, by the group's first task."""
+
+    def add(self, sent: Sent) -> None:
+        number = group_of(sent.task)
+        group, first_task = self._groups[number], number * BANK_SLOTS
+        group.append(sent)
+        if not sent.proxy:
+            self._latest.append(sent)
+        if len(group) < min(BANK_SLOTS, self._tasks - first_task):
+            return
+
+        group.sort(key=lambda member: member.task)
+        has_proxies = any(member.proxy for member in group)
+        if number == 0 or (has_proxies and len(self.similarity) < _MAX_MATRICES):
+            matrix = shared_keys({member.task: member.key_hashes for member in group})
+            self.similarity[first_task] = [list(row.values()) for row in matrix.values()]
+        if not has_proxies:
+            del self._groups[number]
+
+    def panels(self) -> Iterator[tuple[list[Sent], list[Sent]]]:
+        """The proxied tasks in sets, each after its donors. There are none if no task finished."""
+        borrowers: list[Sent] = []
+        lenders = {sent.task: sent for sent in self._latest}
+        for group in self._groups.values():
+            donors = [sent for sent in group if not sent.proxy]
+            stragglers = [sent for sent in group if sent.proxy]
+            if len(donors) >= _ENOUGH_DONORS:
+                yield donors, stragglers
+            else:
+                borrowers += stragglers
+                lenders |= {sent.task: sent for sent in donors}
+        if borrowers and lenders:
+            yield [lenders[task] for task in sorted(lenders)], borrowers

@@ -1,0 +1,1 @@
+"""A job's report as a web page."""

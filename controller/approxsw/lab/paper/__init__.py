@@ -1,0 +1,1 @@
+"""The paper's accuracy experiment, with our methods beside its three."""

@@ -1,0 +1,102 @@
+"""One seeded job of the experiment, under the virtual clock or in real time."""
+
+import random
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from approxsw.lab import workload
+from approxsw.lab.paced_mapper import BURSTS, bursts_of, words_of
+from approxsw.lab.paper.datasets import Dataset
+from approxsw.lab.simulation.cluster import Cluster
+from approxsw.lab.simulation.scripts import Script
+from approxsw.lab.workload import SLOWDOWN, TASKS
+from approxsw.runtime.api import run
+from approxsw.runtime.choices import MethodName, choose_method, choose_settings
+from approxsw.runtime.deployment import SwitchName
+from approxsw.runtime.result import Result
+from approxsw.wire.constants import KEY_CELL_BITS
+from approxsw.wire.settings import Settings
+
+# Long enough for 16 mappers and BMv2 to keep their pace on two cores, at one record a packet.
+_LIVE_TASK_SECONDS = 4.0
+
+
+@dataclass(frozen=True)
+class Setup:
+    """The paper's methods run under its rules, and ours under the default ones."""
+
+    method: MethodName
+    theta: float = Settings.theta
+    exponent: float = Settings.exponent
+    table_bits: int = KEY_CELL_BITS
+    stragglers: int = 2
+    slowdown: float = SLOWDOWN
+
+    @property
+    def paper(self) -> bool:
+        return not choose_method(self.method).estimates
+
+
+class Draw(NamedTuple):
+    """What a seed decides. It is the same for every method, and for both clocks."""
+
+    seed: int
+    texts: Sequence[str]
+    seconds: Sequence[float]
+    slow_tasks: Sequence[int]
+
+
+def draw(dataset: Dataset, stragglers: int, seed: int) -> Draw:
+    rng = random.Random(seed)
+    seconds = [rng.uniform(0.9, 1.1) for _ in range(TASKS)]
+    slow_tasks = sorted(rng.sample(range(TASKS), TASKS)[:stragglers])
+    return Draw(seed, dataset.draw(rng), seconds, slow_tasks)
+
+
+def run_virtual(setup: Setup, drawn: Draw) -> Result:
+    scripts = []
+    for task, text in enumerate(drawn.texts):
+        slowdown = setup.slowdown if task in drawn.slow_tasks else 1
+        bursts = bursts_of(words_of(text), round(BURSTS * slowdown))
+        scripts.append(Script(len(text.encode()), bursts, drawn.seconds[task], slowdown))
+    settings = choose_settings(
+        setup.method,
+        drawn.seed,
+        setup.theta,
+        setup.exponent,
+        _budget(setup),
+        None,
+        setup.paper,
+        None,
+    )
+    cluster = Cluster(seed=drawn.seed)
+    if setup.table_bits < KEY_CELL_BITS:
+        cluster.network.key_mask = (1 << setup.table_bits) - 1
+    return cluster.submit(scripts, settings, TASKS, intervals=not setup.paper).finish()
+
+
+def run_live(switch: SwitchName, topology: str | None, setup: Setup, drawn: Draw) -> Result:
+    seconds = [_LIVE_TASK_SECONDS * share for share in drawn.seconds]
+    with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
+        return run(
+            workload.write_inputs(drawn.texts, Path(scratch)),
+            mapper=workload.paced_command(seconds, drawn.slow_tasks, setup.slowdown, smooth=True),
+            method=setup.method,
+            seed=drawn.seed,
+            workers=TASKS,
+            intervals=not setup.paper,
+            max_proxied=_budget(setup),
+            theta=setup.theta,
+            exponent=setup.exponent,
+            paper=setup.paper,
+            switch=switch,
+            topology=topology,
+        )
+
+
+def _budget(setup: Setup) -> float:
+    """Lifted, so that a sweep's many stragglers are estimated rather than waited for."""
+    return Settings.max_proxied if setup.paper else 1.0

@@ -1,0 +1,1 @@
+"""Estimates what proxied tasks would have added to each sum. docs/accuracy.md has the method."""

@@ -1,0 +1,82 @@
+"""Checks a job's options, alone and together."""
+
+import math
+import os
+from typing import Literal
+
+from approxsw.errors import InputError
+from approxsw.job.mappers import Command, Function, MapFunction, Mapper
+from approxsw.wire.constants import MAX_TASKS
+from approxsw.wire.settings import Method, Settings
+
+MethodName = Literal["auto", "wait", "backup", "median", "mean", "drop", "random", "similarity"]
+
+MAX_WORKERS = 256
+STALL_TIMEOUT_SECONDS = 600.0
+
+
+def choose_settings(
+    method: str,
+    seed: int,
+    theta: float,
+    exponent: float,
+    max_proxied: float,
+    deadline: float | None,
+    paper: bool,
+    similarity_window: float | None,
+) -> Settings:
+    if paper and max_proxied != Settings.max_proxied:
+        raise InputError("--paper sets no limit on proxies, so it does not go with --max-proxied")
+    try:
+        return Settings(
+            method=choose_method(method, paper=paper),
+            seed=seed,
+            theta=theta,
+            exponent=exponent,
+            max_proxied=1.0 if paper else max_proxied,
+            deadline_seconds=math.inf if deadline is None else deadline,
+            paper=paper,
+            window_seconds=math.inf if similarity_window is None else similarity_window,
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def choose_method(name: str, *, paper: bool = False) -> Method:
+    methods = {"auto": Method.SIMILARITY if paper else Method.MEDIAN} | {str(m): m for m in Method}
+    if name.lower() not in methods:
+        raise InputError(f"--method {name} is unknown. Choose from {', '.join(methods)}")
+    return methods[name.lower()]
+
+
+def choose_mapper(mapper: str | MapFunction | None) -> Mapper | None:
+    if mapper is None:
+        return None
+    return Command.parse(mapper) if isinstance(mapper, str) else Function(mapper)
+
+
+def default_workers() -> int:
+    return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+
+
+def check_limits(
+    tasks: int | None, workers: int | None, stall_timeout: float, finish_within: float | None = None
+) -> None:
+    if tasks is not None and not 1 <= tasks <= MAX_TASKS:
+        raise InputError(f"--tasks must be from 1 to {MAX_TASKS:,}")
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}")
+    if not stall_timeout > 0:
+        raise InputError("--stall-timeout must be more than 0 seconds")
+    if finish_within is not None and not 0 < finish_within < math.inf:
+        raise InputError("--finish-within must be more than 0 seconds")
+
+
+def check_together(settings: Settings, *, intervals: bool, policy: str | None) -> None:
+    if intervals and settings.method.proxies and not settings.method.estimates:
+        raise InputError(
+            f"--method {settings.method} has no error model, so it gives no --intervals. "
+            "Use --method median or mean"
+        )
+    if settings.paper and policy:
+        raise InputError("--paper and --policy each choose the rules. Give only one")

@@ -1,0 +1,176 @@
+"""Turns an approximate result into the exact one, by running only its proxied tasks again."""
+
+import logging
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import chdir
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from approxsw.errors import InputError
+from approxsw.job.inputs import Inputs
+from approxsw.job.mappers import Command, MapFunction, Mapper
+from approxsw.job.reduction import Answer
+from approxsw.job.sources import Piece, Source, reading
+from approxsw.job.splits import Split
+from approxsw.job.sums import Sums
+from approxsw.runtime import choices
+from approxsw.runtime.deployment import Deployment, PathName
+from approxsw.runtime.driver import Job, drive
+from approxsw.runtime.fabric import loopback_fabric
+from approxsw.runtime.output import STDOUT, check_destinations, write_together
+from approxsw.runtime.remainder import (
+    Recipe,
+    Remainder,
+    fingerprints,
+    output_sha256,
+    without_intervals,
+)
+from approxsw.runtime.report import Report, make_report
+from approxsw.runtime.report_file import load_report
+from approxsw.runtime.result import Result
+from approxsw.runtime.watch import OnProgress
+from approxsw.wire.settings import Method, Settings
+
+_EXACT = Settings(Method.WAIT)
+
+log = logging.getLogger(__name__)
+
+
+def complete(
+    report: PathName,
+    output: PathName | None = None,
+    *,
+    mapper: str | MapFunction | None = None,
+    workers: int | None = None,
+    stall_timeout: float = choices.STALL_TIMEOUT_SECONDS,
+    on_progress: OnProgress | None = None,
+) -> Result:
+    """Writes a job's exact sums to `output`, by default the job's own.
+
+    It runs the command that the report names. A mapper function must be given again. The result
+    has the whole job's sums, and a report on the tasks that have just run, if any had to.
+    """
+    choices.check_limits(None, workers, stall_timeout)
+    earlier = load_report(report)
+    if (remainder := earlier.remainder) is None:
+        raise InputError(f"{report} has no remainder to complete. Run the job again with --report")
+    recipe, report_path = remainder.recipe, os.path.realpath(report)
+    destination = recipe.output if output is None else _absolute(os.fspath(output))
+    destinations = [] if destination is None else [destination]
+
+    folder = recipe.folder if os.path.isdir(recipe.folder) else os.curdir
+    with chdir(folder), tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
+        check_destinations(destinations, [Path(report_path)])
+        if earlier.exact:
+            summary, lines = earlier, _exact_lines(remainder)
+        else:
+            job_mapper = _mapper(recipe, mapper)
+            must_be_text = not isinstance(job_mapper, Command)
+            finder = Inputs(Path(scratch), recipe.encoding, must_be_text=must_be_text)
+            products = filter(None, (report_path, recipe.output, destination))
+            sources = _unchanged_sources(finder, remainder, set(map(os.path.realpath, products)))
+            check_destinations(destinations, (source.path for source in sources.values()))
+            splits, places = (
+                _splits(remainder, sources, finder),
+                workers or choices.default_workers(),
+            )
+            job = Job(
+                splits, job_mapper, _EXACT, places, stall_timeout, reruns=earlier.proxied_tasks
+            )
+            summary, lines = _rerun(job, remainder, on_progress)
+        if output is None and destination is not None:
+            _check_still_ours(destination, {remainder.output_sha256, output_sha256(lines)})
+        write_together([(name, lines) for name in destinations])
+    return Result(summary, lines)
+
+
+def _rerun(job: Job, remainder: Remainder, on_progress: OnProgress | None) -> tuple[Report, bytes]:
+    began_at = time.monotonic()
+    with loopback_fabric(Deployment()) as fabric:
+        master, reduction = drive(job, fabric, on_progress)
+    sums = Sums()
+    sums.add_lines(remainder.finished_lines() + reduction.lines)
+    answer = Answer(sums.to_dict())
+    whole = replace(reduction, keys=len(answer.sums), top_keys=answer.top_keys())
+    summary = make_report(master, whole, job.splits, job.settings, began_at, time.monotonic())
+    return summary, answer.lines()
+
+
+def _exact_lines(remainder: Remainder) -> bytes:
+    """An exact job's own output, less any intervals. A script need not know which kind it had."""
+    name = remainder.recipe.output
+    if name is None or not _is_file(name):
+        raise InputError("that job was exact already, and has left no output file to copy")
+    lines = without_intervals(_read(name))
+    if remainder.output_sha256 != output_sha256(lines):
+        raise InputError(f"that job was exact already, but {name} has changed since")
+    return lines
+
+
+def _mapper(recipe: Recipe, given: str | MapFunction | None) -> Mapper | None:
+    if recipe.mapper_is_function and given is None:
+        raise InputError(
+            "the job's mapper was a Python function. Pass it to approxsw.complete as mapper="
+        )
+    if recipe.mapper and given is None:
+        log.info("the report's mapper is: %s", recipe.mapper)
+    return choices.choose_mapper(given or recipe.mapper)
+
+
+def _absolute(name: str) -> str:
+    return name if name == STDOUT else os.path.join(os.getcwd(), name)
+
+
+def _unchanged_sources(
+    finder: Inputs, remainder: Remainder, products: set[str]
+) -> dict[str, Source]:
+    """The job's own files are no input, even if they were written into an input folder."""
+    before = dict(remainder.input_sha256)
+    if "-" in before and sys.stdin.isatty():
+        raise InputError("the job read its standard input. Pipe the same text into this command")
+    found = finder.find(remainder.recipe.inputs)
+    sources = {s.name: s for s in found if s.name in before or str(s.path) not in products}
+    now = dict(fingerprints(sources.values()))
+    for name in before | now:
+        if before.get(name) != now.get(name):
+            change = (
+                "is new" if name not in before else "has changed" if name in now else "has gone"
+            )
+            raise InputError(
+                f"the input {name} {change} since the job ran. Run the whole job again"
+            )
+    return sources
+
+
+def _splits(remainder: Remainder, sources: Mapping[str, Source], finder: Inputs) -> Sequence[Split]:
+    make_plain = cache(finder.make_plain)
+    return [
+        Split(
+            tuple(
+                Piece(sources[part.file], 0, sources[part.file].size)
+                if part.end is None
+                else Piece(make_plain(sources[part.file]), part.start, part.end)
+                for part in parts
+            )
+        )
+        for _, parts in remainder.tasks
+    ]
+
+
+def _check_still_ours(output: str, known_hashes: set[str]) -> None:
+    if _is_file(output) and output_sha256(_read(output)) not in known_hashes:
+        raise InputError(f"{output} has changed since the job wrote it. Name a file with -o")
+
+
+def _is_file(name: str) -> bool:
+    return name != STDOUT and os.path.isfile(name)
+
+
+def _read(name: str) -> bytes:
+    with reading(name):
+        return Path(name).read_bytes()

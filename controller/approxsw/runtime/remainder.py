@@ -1,0 +1,89 @@
+"""What a job leaves in its report, so that an approximate result can be made exact later."""
+
+import base64
+import hashlib
+import json
+import re
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Self
+
+from approxsw.job.reduction import Reduction
+from approxsw.job.sources import Piece, Source, reading
+
+
+@dataclass(frozen=True)
+class Part:
+    """A task's share of one file."""
+
+    file: str
+    start: int
+    end: int | None
+    """None for the whole of a compressed or transcoded file. Offsets count its UTF-8 text."""
+
+    @classmethod
+    def of(cls, piece: Piece) -> Self:
+        return cls(piece.source.name, piece.start, piece.end if piece.source.plain else None)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How the job was asked for. Paths start from `folder`."""
+
+    folder: str
+    inputs: Sequence[str]
+    encoding: str | None
+    mapper: str | None
+    mapper_is_function: bool
+    output: str | None
+
+
+@dataclass(frozen=True)
+class Remainder:
+    recipe: Recipe
+    input_sha256: Sequence[tuple[str, str]]
+    output_sha256: str
+    tasks: Sequence[tuple[int, Sequence[Part]]]
+    finished_sums: str
+    """The other tasks' `key<TAB>value` lines, through zlib and Base64."""
+    checksum: str = ""
+
+    def sealed(self) -> Self:
+        """Leaves out the recipe, whose paths a user may have to correct."""
+        parts = asdict(replace(self, checksum="")) | {"recipe": None}
+        digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode())
+        return replace(self, checksum=digest.hexdigest())
+
+    def finished_lines(self) -> bytes:
+        return zlib.decompress(base64.b64decode(self.finished_sums))
+
+
+def make_remainder(
+    recipe: Recipe,
+    sources: Sequence[Source],
+    tasks: Sequence[tuple[int, Sequence[Part]]],
+    reduction: Reduction,
+) -> Remainder:
+    """An exact job has no tasks to run again, so it pays for neither sums nor fingerprints."""
+    inputs = fingerprints(sources) if tasks else []
+    sums = base64.b64encode(zlib.compress(reduction.finished_lines or b"", 1)).decode()
+    return Remainder(recipe, inputs, output_sha256(reduction.lines), tasks, sums).sealed()
+
+
+def fingerprints(sources: Iterable[Source]) -> list[tuple[str, str]]:
+    return [(source.name, _file_sha256(source)) for source in sources]
+
+
+def output_sha256(lines: bytes) -> str:
+    return hashlib.sha256(without_intervals(lines)).hexdigest()
+
+
+def without_intervals(lines: bytes) -> bytes:
+    has_them = lines.count(b"\t", 0, lines.find(b"\n")) > 1
+    return re.sub(rb"\t[^\t\n]*\t[^\t\n]*\n", b"\n", lines) if has_them else lines
+
+
+def _file_sha256(source: Source) -> str:
+    with reading(source.name), source.path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

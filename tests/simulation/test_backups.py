@@ -1,0 +1,48 @@
+"""`--method backup`, on the real pipeline under the virtual clock."""
+
+import random
+from dataclasses import dataclass, replace
+
+from approxsw.lab.simulation.cluster import Cluster
+from approxsw.lab.simulation.scripts import Script
+from approxsw.wire.settings import Method, Settings
+from tests.simulation.workloads import exact_sums, task, with_stragglers
+
+
+def run(scripts, workers):
+    result = Cluster().run(scripts, Settings(Method.BACKUP), workers)
+    assert result.exact and result.sums == exact_sums(scripts)
+    return result.report
+
+
+def test_backups_overtake_stragglers():
+    report = run(with_stragglers(16, {3, 12}, bursts=100), 20)
+    assert [task.id for task in report.task_details if task.backup_won] == [3, 12]
+    assert (report.backups, report.backups_won, report.copies) == (2, 2, 0)
+    assert report.seconds < 1.3 * 2
+
+
+def test_the_first_attempt_can_still_win():
+    @dataclass(frozen=True)
+    class SlowEveryTime(Script):
+        def duration(self, _attempt):
+            return 6
+
+    report = run([*with_stragglers(7, ()), SlowEveryTime(**vars(task()))], 10)
+    assert (report.backups, report.backups_won) == (1, 0)
+    assert report.seconds < 6.1
+
+
+def test_a_backup_goes_ahead_of_the_queue():
+    details = run(with_stragglers(24, {1}), 4).task_details
+    assert details[1].backup_won and details[1].backup_started < details[4].started
+
+
+def test_backups_are_capped_at_a_quarter_of_the_tasks():
+    assert run(with_stragglers(16, range(6), seconds=0.5), 32).backups == 4
+
+
+def test_healthy_tasks_of_uneven_speed_get_no_backup():
+    rng = random.Random(0)
+    scripts = [replace(task(n), seconds=rng.uniform(1.4, 2.6)) for n in range(60)]
+    assert run(scripts, 20).backups == 0
