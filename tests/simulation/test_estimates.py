@@ -74,7 +74,8 @@ def test_intervals_cover_the_large_keys_and_the_expected_error_is_about_right():
         assert total.low <= exact.total() <= total.high and total.warning is None
         ratios.append(total.expected_error / (distance(result.sums, exact) / 1200))
     assert fmean(covered) >= 0.95
-    assert fmean(ratios) == pytest.approx(1, abs=0.15)
+    # It is rehearsed one task at a time, and two stragglers' errors partly cancel.
+    assert 1 <= fmean(ratios) <= 2**0.5
 
 
 def test_an_exact_result_has_intervals_of_no_width():

@@ -55,6 +55,7 @@ class Rig:
             *(Entry("hosts", (0x0200_0000_0000 | p,), "forward", (p,)) for p in HOST_PORTS),
         )
         self.route_markers()
+        self.exchange(HOST_PORTS[0])  # BMv2's ports deliver nothing until one has been sent to.
 
     def route_markers(self):
         ports = (*HOST_PORTS, _SPARE, CPU)

@@ -9,7 +9,7 @@ import numpy as np
 from approxsw.policy.estimation.donors import Vector
 
 # Above the 95% that is promised, since a dozen tasks understate what the next can bring.
-_COVERAGE = 0.97
+_COVERAGE = 0.975
 _PRETEND_JOBS = 64
 _MAX_SCORES = 200_000
 _NARROWEST_FACTOR = 1.0
