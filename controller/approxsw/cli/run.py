@@ -4,7 +4,7 @@ from typing import Annotated, cast, get_args
 
 from typer import Argument, Exit, Option
 
-from approxsw.cli import options
+from approxsw.cli import BEGAN_AT, options
 from approxsw.cli.summary import summarise
 from approxsw.cli.terminal import progress_display, say
 from approxsw.runtime import api
@@ -113,6 +113,7 @@ def run(
             program=program,
             policy=policy,
             on_progress=on_progress,
+            began_at=BEGAN_AT,
         )
     say(summarise(result.report))
     if fail_if_approximate and not result.exact:

@@ -8,7 +8,7 @@ from approxsw.policy.closing import within_budget
 from approxsw.wire.messages import Proxy
 from approxsw.wire.settings import Settings
 
-# Kept back for starting the interpreter, estimating, and writing the result.
+# Kept back for estimating, writing the result and ending the processes.
 _RESERVE_SECONDS = 0.6
 _RESERVE_SHARE = 0.02
 

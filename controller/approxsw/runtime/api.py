@@ -60,14 +60,16 @@ def run(
     program: PathName | None = None,
     policy: str | None = None,
     on_progress: OnProgress | None = None,
+    began_at: float | None = None,
 ) -> Result:
     """Runs a job through the switch. The arguments are the options of `approxsw run`.
 
     `mapper` is a command, or a function from a line to keys and values. Without one, the job
-    counts words. Raises `InputError` for a wrong argument or file, and `JobError` or
-    `SwitchError` if the job fails.
+    counts words. Times, `finish_within` among them, count from the call or from `began_at`, a
+    reading of `time.monotonic`. Raises `InputError` for a wrong argument or file, and `JobError`
+    or `SwitchError` if the job fails.
     """
-    began_at = time.monotonic()
+    began_at = time.monotonic() if began_at is None else began_at
     settings = choices.choose_settings(
         method, seed, theta, exponent, max_proxied, deadline, paper, similarity_window
     )
