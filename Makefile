@@ -4,9 +4,9 @@ BIN := $(VENV)/bin
 
 INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard controller/approxsw/*/native/* \
-	controller/approxsw/softswitch/translator/*.py controller/approxsw/pipeline/v1model/*.json)
+	controller/approxsw/softswitch/translator/*.py controller/approxsw/pipeline/*/approxsw.json)
 
-.PHONY: demo test soak lint bench mininet p4 install clean
+.PHONY: demo test soak lint bench mininet sume p4 install clean
 
 demo: $(INSTALLED)
 	@$(BIN)/approxsw demo
@@ -16,6 +16,7 @@ test: $(INSTALLED)
 
 soak: $(INSTALLED)
 	APPROXSW_SEEDS=2000 $(BIN)/pytest -q tests/simulation/test_faults.py
+	APPROXSW_REQUESTS=100000 $(BIN)/pytest -q tests/sume/test_externs.py
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -27,6 +28,10 @@ bench: $(INSTALLED)
 
 mininet: $(INSTALLED)
 	@$(if $(filter 0,$(shell id -u)),,sudo) $(BIN)/approxsw net up $(ARGS)
+
+sume: $(INSTALLED)
+	$(BIN)/approxsw sume export --force build/sume
+	$(BIN)/approxsw sume check build/sume
 
 # Needs p4c. The next target to run rebuilds the embedded switch from the new output.
 p4:

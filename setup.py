@@ -7,19 +7,19 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 sys.path.insert(0, "controller")
-from approxsw.pipeline.program import Program
+from approxsw.pipeline.program import COMPILED, COMPILED_SUME, Program
 from approxsw.softswitch.translator.translate import translate
 
 PACKAGE = Path("controller/approxsw")
-SWITCH = "approxsw.softswitch._v1model"
+SWITCHES = {f"approxsw.softswitch._{folder.name}": folder for folder in (COMPILED, COMPILED_SUME)}
 
 
 class TranslateAndBuild(build_ext):
     def build_extension(self, extension: Extension) -> None:
-        if extension.name == SWITCH:
-            header = Path(self.build_temp, "program.h")
+        if compiled := SWITCHES.get(extension.name):
+            header = Path(self.build_temp, compiled.name, "program.h")
             header.parent.mkdir(parents=True, exist_ok=True)
-            header.write_text(translate(Program.load().config), "utf-8")
+            header.write_text(translate(Program.load(compiled).config), "utf-8")
             extension.include_dirs.append(str(header.parent))
         self.force = True  # Dates say nothing about headers and translated code.
         super().build_extension(extension)
@@ -33,7 +33,7 @@ def native(name: str, sources: str) -> Extension:
 setup(
     cmdclass={"build_ext": TranslateAndBuild},
     ext_modules=[
-        native(SWITCH, "softswitch/native/*.c"),
+        *(native(name, "softswitch/native/*.c") for name in SWITCHES),
         native("approxsw.job._tally", "job/native/tally.c"),
         native("approxsw.job._packing", "job/native/packing.c"),
     ],

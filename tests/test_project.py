@@ -14,6 +14,7 @@ LAYERS = [
     {"topology"},
     {"pipeline"},
     {"control", "softswitch", "job", "net"},
+    {"sume"},
     {"runtime"},
     {"lab"},
     {"cli"},
@@ -21,9 +22,11 @@ LAYERS = [
 
 
 def test_the_committed_output_comes_from_these_sources():
-    recorded = (program.COMPILED / program.SOURCES_HASH_FILE).read_text().strip()
-    assert recorded == program.sources_hash(), "run make p4"
-    assert (ROOT / "p4src/include/constants.p4").read_text() == constants_p4.render(), "run make p4"
+    for folder in (program.COMPILED, program.COMPILED_SUME):
+        recorded = (folder / program.SOURCES_HASH_FILE).read_text().strip()
+        assert recorded == program.sources_hash(folder.name), "run make p4"
+    for name, text in constants_p4.files().items():
+        assert (ROOT / "p4src" / name).read_text() == text, "run make p4"
 
 
 def test_p4c_compiles_the_program_without_a_warning(capsys):

@@ -1,7 +1,8 @@
 // Packet headers. docs/wire-format.md describes each field.
 
 const bit<16> ETHERTYPE_IPV4 = 0x0800;
-const bit<8>  PROTOCOL_UDP   = 17;
+// Five words of header, a fragment offset of 0, and protocol 17.
+const bit<25> PLAIN_UDP = 4w5 ++ 13w0 ++ 8w17;
 
 const bit<16> ETHERNET_BYTES = 14;
 const bit<16> IPV4_BYTES     = 20;

@@ -4,9 +4,9 @@
 #include <v1model.p4>
 
 #include "include/constants.p4"
+#include "v1model/geometry.p4"
 #include "include/headers.p4"
 #include "include/metadata.p4"
-#include "include/parser.p4"
 
 #include "v1model/sizes.p4"
 #include "v1model/stores.p4"
@@ -27,9 +27,10 @@
 parser TopParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
                  inout standard_metadata_t standard) {
     state start {
-        Parse.apply(packet, hdr);
-        transition accept;
+        transition ethernet;
     }
+
+#include "include/parser.p4"
 }
 
 control Stages(inout headers_t hdr, inout metadata_t meta, inout standard_metadata_t standard) {
@@ -48,6 +49,12 @@ control Stages(inout headers_t hdr, inout metadata_t meta, inout standard_metada
         Duplication.apply(hdr, meta);
         Forwarding.apply(hdr, meta);
         Dispatch.apply(meta, standard);
+    }
+}
+
+control Deparse(packet_out packet, in headers_t hdr) {
+    apply {
+#include "include/deparser.p4"
     }
 }
 

@@ -1,10 +1,12 @@
-// How much this target holds, beyond the sizes that the controller shares in constants.p4.
+// How much this target holds, beyond the sizes that the controller shares in geometry.p4.
 
 #define HOSTS        4096
 #define CLOSED_TASKS 16384
+#define DONORS       (BANKS * BANK_SLOTS)
 
-#define PROGRESS_WORDS   (BANKS * BANK_SLOTS * 2)
-#define PROGRESS_PAGES   (PROGRESS_WORDS / PAGE_WORDS)
+#define BANK_MASK        (BANKS - 1)
 #define ROW_WORDS        (BANK_SLOTS / 4)
-#define SIMILARITY_WORDS (BANKS * BANK_SLOTS * ROW_WORDS)
-#define SIMILARITY_PAGES (SIMILARITY_WORDS / PAGE_WORDS)
+#define PROGRESS_WORDS   (PROGRESS_PAGES * PAGE_WORDS)
+#define SIMILARITY_WORDS (SIMILARITY_PAGES * PAGE_WORDS)
+
+const bit<8>  CPU_PORT = CPU_PORT_NUMBER;

@@ -1,14 +1,27 @@
-"""Every test here runs on the embedded switch and on BMv2."""
+"""The tests here run on the embedded switch and on BMv2, with either P4 program."""
 
 import pytest
 
 from tests.support import targets
-from tests.support.rig import open_rig
+from tests.support.rig import Rig, open_rig
+from tests.support.sume_rig import SumeRig
+
+RIGS = {
+    "embedded": (targets.embedded, Rig),
+    "bmv2": (targets.bmv2, Rig),
+    "sume-embedded": (targets.embedded, SumeRig),
+    "sume-bmv2": (targets.bmv2, SumeRig),
+}
 
 
-@pytest.fixture(scope="package", params=["embedded", "bmv2"])
+def pytest_generate_tests(metafunc):
+    names = list(RIGS)[:2] if metafunc.definition.get_closest_marker("v1model") else list(RIGS)
+    metafunc.parametrize("started_rig", names, indirect=True, scope="package")
+
+
+@pytest.fixture(scope="package")
 def started_rig(request):
-    with open_rig(getattr(targets, request.param)) as rig:
+    with open_rig(*RIGS[request.param]) as rig:
         yield rig
 
 

@@ -7,12 +7,15 @@ import grpc
 import pytest
 from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
 
-from approxsw.control.p4runtime import Client, Mastership
+from approxsw.control.driver import Mastership
+from approxsw.control.p4runtime import Client
 from approxsw.errors import SwitchError
 from approxsw.pipeline.codec import Codec
 from approxsw.pipeline.entities import Entry, Group, Replica, Update, Verb
 from approxsw.pipeline.program import Program
 from tests.support.frames import lanes, output, read_slot, watch
+
+pytestmark = pytest.mark.v1model
 
 CODEC = Codec(Program.load().p4info)
 

@@ -12,6 +12,8 @@ from approxsw.topology.model import Host, Port, Topology
 from tests.support.frames import JOB, output, watch
 from tests.support.rig import HOST_PORTS
 
+pytestmark = pytest.mark.v1model
+
 HOSTS = (Host(f"h{n}", f"10.0.0.{n}", 0x0200_0000_0000 | n, Port("s1", n)) for n in HOST_PORTS)
 TOPOLOGY = Topology(("s1",), tuple(HOSTS))
 

@@ -2,6 +2,8 @@
 
 import random
 
+import pytest
+
 from approxsw.control.similarity import Matrix
 from approxsw.pipeline.entities import Update, Verb
 from approxsw.policy.similarity import shared_keys
@@ -13,11 +15,12 @@ def nonzero(row):
 
 
 def test_a_shared_key_counts_in_the_row_of_its_later_sender(rig):
-    rig.insert(watch(1))
-    rig.exchange(2, keyed(0, 10), keyed(0, 11), keyed(63, 10), keyed(5, 10), keyed(5, 11))
-    assert nonzero(read_row(rig, 1, 0)) == {0: 2}
-    assert nonzero(read_row(rig, 1, 63)) == {0: 1, 63: 1}
-    assert nonzero(read_row(rig, 1, 5)) == {0: 2, 5: 2, 63: 1}
+    bank, last = rig.last_bank, rig.slots - 1
+    rig.insert(watch(bank))
+    rig.exchange(2, keyed(0, 10), keyed(0, 11), keyed(last, 10), keyed(5, 10), keyed(5, 11))
+    assert nonzero(read_row(rig, bank, 0)) == {0: 2}
+    assert nonzero(read_row(rig, bank, last)) == {0: 1, last: 1}
+    assert nonzero(read_row(rig, bank, 5)) == {0: 2, 5: 2, last: 1}
 
 
 def test_a_key_counts_once_and_only_when_announced(rig):
@@ -29,11 +32,12 @@ def test_a_key_counts_once_and_only_when_announced(rig):
 def test_a_new_generation_forgets_the_keys(rig):
     rig.insert(watch(0, generation=1))
     rig.exchange(2, keyed(0, 10))
-    rig.client.write([Update(Verb.MODIFY, watch(0, generation=2))])
+    rig.driver.write([Update(Verb.MODIFY, watch(0, generation=2))])
     rig.exchange(2, keyed(1, 10))
     assert nonzero(read_row(rig, 0, 1)) == {1: 1}
 
 
+@pytest.mark.v1model
 def test_banks_share_no_keys(rig):
     rig.insert(watch(0), watch(1, group=1))
     rig.exchange(2, keyed(0, 10), keyed(65, 10))
@@ -44,11 +48,12 @@ def test_the_matrix_equals_similarity_by_its_definition(rig):
     rng = random.Random(2)
     hashes = [rng.getrandbits(32) for _ in range(30)]
     hashes += [key_hash ^ 1 << 20 for key_hash in hashes[:5]]  # These share a cell.
-    sent = [(rng.randrange(64), rng.choice(hashes)) for _ in range(600)]
+    sent = [(rng.randrange(rig.slots), rng.choice(hashes)) for _ in range(600)]
     rig.insert(watch(0))
     for start in range(0, len(sent), 30):
         rig.exchange(2, *(keyed(*pair) for pair in sent[start : start + 30]))
 
-    matrix = Matrix(b"".join(read_page(rig, "SIMILARITY", page) for page in range(16)), 64)
-    expected = shared_keys({task: [h for t, h in sent if t == task] for task in range(64)})
-    assert {task: dict(enumerate(matrix.shared_keys(task))) for task in range(64)} == expected
+    words, tasks = b"".join(read_page(rig, "SIMILARITY", n) for n in range(16)), range(rig.slots)
+    matrix = Matrix(words, rig.slots, rig.slots)
+    expected = shared_keys({task: [h for t, h in sent if t == task] for task in tasks})
+    assert {task: dict(enumerate(matrix.shared_keys(task))) for task in tasks} == expected

@@ -12,6 +12,8 @@ from approxsw.job.sums import NotANumberError
 from approxsw.pipeline.entities import Verb
 from approxsw.softswitch.core import Core
 from approxsw.softswitch.ports import Ports
+from approxsw.sume.driver import SumeDriver
+from approxsw.sume.emulation import EmulatedBoard
 from approxsw.topology.routes import Routes
 from tests.support.traffic import random_frame, random_update
 
@@ -23,6 +25,15 @@ def exercise_core(rng, core):
             verb, entity = random_update(rng, installed)
             (core.remove if verb is Verb.DELETE else core.put)(entity)
         core.process(*random_frame(rng))
+
+
+def exercise_sume_core(rng):
+    board = EmulatedBoard()
+    driver, installed = SumeDriver(board, print), set()
+    for number in range(30_000):
+        if number % 20 == 0:
+            driver.write([random_update(rng, installed)])
+        board.core.process(*random_frame(rng))
 
 
 def exercise_sockets(rng, core):
@@ -57,6 +68,7 @@ if __name__ == "__main__":
     ):
         core.put(entity)
     exercise_core(rng, core)
+    exercise_sume_core(rng)
     exercise_sockets(rng, core)
     exercise_combiner(rng)
     outcomes = [count.packets for count in core.read_counter("outcomes")]

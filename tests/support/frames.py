@@ -46,19 +46,19 @@ def probe(store, page, clear=0):
 
 def read_page(rig, store, page, clear=0):
     [answer] = rig.exchange(CPU, probe(store, page, clear))[CPU]
-    return answer[-512:]
+    return answer[-rig.page_bytes :]
 
 
 def read_slot(rig, bank, slot):
-    """A slot's two progress words. A page holds 32 slots."""
-    page, place = divmod(64 * bank + slot, 32)
+    """A slot's two progress words."""
+    page, place = divmod(rig.slots * bank + slot, rig.page_bytes // 16)
     return struct.unpack_from("!QQ", read_page(rig, "PROGRESS", page), 16 * place)
 
 
 def read_row(rig, bank, slot):
-    """A slot's 64 similarity counts. A page holds four rows."""
-    page, place = divmod(64 * bank + slot, 4)
-    return struct.unpack_from("!64H", read_page(rig, "SIMILARITY", page), 128 * place)
+    """A slot's similarity counts."""
+    page, offset = divmod((rig.slots * bank + slot) * rig.slots * 2, rig.page_bytes)
+    return struct.unpack_from(f"!{rig.slots}H", read_page(rig, "SIMILARITY", page), offset)
 
 
 def watch(bank, group=0, generation=1, job=JOB):

@@ -14,6 +14,7 @@ class Shell:
 
     def __init__(self, folder, runtime_folder):
         self.folder = folder
+        self.launcher = []
         self._tag = secrets.token_hex(8)
         self.environment = {**os.environ, "APPROXSW_TEST_TAG": self._tag}
         self.environment["APPROXSW_RUNTIME_DIR"] = runtime_folder
@@ -37,7 +38,7 @@ class Shell:
 
     def start(self, *arguments, **options):
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        command = [sys.executable, "-m", "approxsw", *map(str, arguments)]
+        command = [*self.launcher, sys.executable, "-m", "approxsw", *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.folder, env=self.environment, **pipes | options)
 
     def finish(self, process, status=0, stdin=None):

@@ -18,7 +18,7 @@ from tests.support.tools import require_p4, wait_until
 
 
 @contextmanager
-def embedded(port_numbers, on_frame):
+def embedded(port_numbers, on_frame, compiled):
     def listen(number, end):
         while frame := end.recv(1 << 14):
             on_frame(number, frame)
@@ -32,12 +32,12 @@ def embedded(port_numbers, on_frame):
             listener.start()
             stack.callback(listener.join)
             stack.callback(outside[number].shutdown, socket.SHUT_RDWR)
-        grpc_port = stack.enter_context(running_switch(Ports({}, inside)))
+        grpc_port = stack.enter_context(running_switch(Ports({}, inside), compiled=compiled))
         yield f"127.0.0.1:{grpc_port}", lambda number, frame: outside[number].send(frame)
 
 
 @contextmanager
-def bmv2(_port_numbers, on_frame):
+def bmv2(_port_numbers, on_frame, _compiled):
     """Frames go by BMv2's data-plane gRPC service, so no interfaces are needed."""
     require_p4("simple_switch_grpc")
     with ExitStack() as stack:

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -10,11 +11,18 @@ import pytest
 from approxsw.net import requirements
 
 ROOT = Path(__file__).parents[2]
+# The SUME flow's scripts are for Python 2.7, and also run under this interpreter.
+PYTHON2 = os.environ.get("APPROXSW_PYTHON2", sys.executable)
 
 
 def require_p4(tool):
     if shutil.which(tool) is None:
         _skip_unless("APPROXSW_REQUIRE_P4", f"{tool} is not on PATH")
+
+
+def require_verilog(tool):
+    if shutil.which(tool) is None:
+        _skip_unless("APPROXSW_REQUIRE_VERILOG", f"{tool} is not on PATH")
 
 
 def require_mininet():

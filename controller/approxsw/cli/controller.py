@@ -8,7 +8,7 @@ from typer import Option
 from approxsw.cli import options
 from approxsw.cli.terminal import Interrupted, say
 from approxsw.errors import InputError
-from approxsw.runtime.deployment import ControllerSetup
+from approxsw.runtime.deployment import ControllerSetup, Deployment
 from approxsw.topology.model import Tls
 
 PemFile = Annotated[str | None, Option(metavar="PEM", help="For a switch that checks its clients.")]
@@ -21,6 +21,14 @@ def controller(
             metavar="NAME", help="A name or a file. [default: the network that is up, or single]"
         ),
     ] = None,
+    switch: Annotated[
+        str,
+        Option(
+            metavar="NAME",
+            help="sume for a board. [default: any with P4Runtime]",
+            show_default=False,
+        ),
+    ] = "bmv2",
     address: Annotated[
         list[str] | None,
         Option(
@@ -42,14 +50,20 @@ def controller(
 ) -> None:
     """Control switches that are already running, until Ctrl-C."""
     from approxsw.pipeline.compiler import compile_program
+    from approxsw.runtime.board_fabric import board_topology
     from approxsw.runtime.controller_daemon import run_controller
     from approxsw.runtime.targets import find_targets
 
     if bool(tls_cert) != bool(tls_key) or (tls_cert and not tls_ca):
         raise InputError("--tls-cert and --tls-key go together, and with --tls-ca")
     tls = Tls(tls_ca, tls_cert, tls_key) if tls_ca else None
-    layout, targets = find_targets(topology, address or [], tls)
+    board = Deployment.of(switch, None, None, None, None).switch == "sume"
+    if board and (address or tls or election_id or program):
+        raise InputError("a board takes no --address, --election-id, --program or TLS")
+    layout, targets = (
+        board_topology(topology) if board else find_targets(topology, address or [], tls)
+    )
     compiled = compile_program(program) if program else None
-    setup = ControllerSetup(layout, targets, compiled, policy, push, election_id, True)
+    setup = ControllerSetup(layout, targets, compiled, policy, push, election_id, True, board)
     with suppress(Interrupted):
         run_controller(setup, lambda _: say("approxsw: the controller is running. Ctrl-C ends it"))

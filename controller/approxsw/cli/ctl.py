@@ -97,6 +97,8 @@ def shell(
     name = switch or next((job["switch"] for job in answer["jobs"]), next(iter(switches)))
     if name.lower() not in switches:
         raise InputError(f"there is no switch {name}. Choose from {', '.join(switches)}")
+    if ":" not in switches[name.lower()]["address"]:
+        raise InputError("a board has no P4Runtime server, so it has no shell. Try ctl rules")
     os.execv(
         sys.executable,
         [sys.executable, "-P", "-m", "p4runtime_sh", *_shell_options(switches[name.lower()])],

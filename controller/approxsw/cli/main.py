@@ -19,6 +19,7 @@ from approxsw.cli import (
     report,
     reproduce,
     run,
+    sume,
     worker,
 )
 from approxsw.cli.terminal import Interrupted, log_to_stderr, say
@@ -44,6 +45,7 @@ app.command()(worker.worker)
 app.command()(decode.decode)
 app.add_typer(net.app, name="net")
 app.add_typer(ctl.app, name="ctl")
+app.add_typer(sume.app, name="sume")
 
 
 def _show_version(wanted: bool) -> None:

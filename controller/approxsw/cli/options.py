@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Option
 
-Switch = Annotated[str, Option(metavar="NAME", help="embedded, or bmv2 on Mininet.")]
+Switch = Annotated[str, Option(metavar="NAME", help="embedded, bmv2 on Mininet, or sume.")]
 Topology = Annotated[
     str | None,
-    Option(metavar="NAME", help="A Mininet topology: single, tree, leaf-spine or a file."),
+    Option(metavar="NAME", help="For Mininet or a board: single, tree, leaf-spine or a file."),
 ]
 Pcap = Annotated[Path | None, Option(metavar="FOLDER", help="Capture every switch port's frames.")]
 Program = Annotated[

@@ -54,7 +54,7 @@ def reproduce(
     names = {name.strip() for name in (methods or ",".join(experiment.METHODS)).lower().split(",")}
     if unknown := names - set(experiment.METHODS):
         raise InputError(f"--methods takes {', '.join(experiment.METHODS)}, not {min(unknown)!r}")
-    if Deployment.of(switch, topology, None, None, None).on_mininet and not live:
+    if Deployment.of(switch, topology, None, None, None) != Deployment() and not live:
         raise InputError("--switch and --topology need --live")
     sets = datasets.of_the_paper(folder, skip)
     sets += [*map(datasets.of_log, log or ()), *map(datasets.of_chunks, chunks or ())]

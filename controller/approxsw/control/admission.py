@@ -3,11 +3,11 @@
 import zlib
 from collections.abc import Callable, Iterable
 
-from approxsw.control import progress, similarity
 from approxsw.control.probes import Prober
 from approxsw.control.tables import Tables
 from approxsw.pipeline.entities import Entry
-from approxsw.wire.constants import BANKS, Store
+from approxsw.wire.constants import Store
+from approxsw.wire.geometry import Geometry
 
 TABLE = "banks"
 
@@ -16,10 +16,13 @@ GroupKey = tuple[int, int]
 
 
 class Banks:
-    def __init__(self, tables: Tables, prober: Prober, installed: Iterable[Entry]) -> None:
+    def __init__(
+        self, tables: Tables, prober: Prober, geometry: Geometry, installed: Iterable[Entry]
+    ) -> None:
         """Banks that an earlier controller lent stay lent, until claimed or given up."""
         self._tables = tables
         self._prober = prober
+        self._geometry = geometry
         self._lent: dict[GroupKey, int] = {}
         for entry in installed:
             job, group = entry.key
@@ -29,7 +32,7 @@ class Banks:
 
     @property
     def free(self) -> list[int]:
-        return [bank for bank in range(BANKS) if bank not in self._lent.values()]
+        return [bank for bank in range(self._geometry.banks) if bank not in self._lent.values()]
 
     def claim(self, key: GroupKey) -> int | None:
         """The bank that an earlier controller lent to this group, with its registers intact."""
@@ -45,14 +48,15 @@ class Banks:
     def lend(self, key: GroupKey, slots: int, on_ready: Callable[[int], None]) -> None:
         """Clears a free bank, and only then lets the group's packets into it."""
         bank = self._lent[key] = self.free[0]
-        uncleared = {Store.PROGRESS: progress.pages, Store.SIMILARITY: similarity.pages}
+        uncleared = list(Store)
 
         def clear_next(_words: bytes = b"") -> None:
             if self._lent.get(key) != bank:
                 return
             if uncleared:
-                store, pages = uncleared.popitem()
-                self._prober.ask(store, pages(bank, slots), clear_next, clear=True)
+                store = uncleared.pop()
+                pages = self._geometry.pages(store, bank, slots)
+                self._prober.ask(store, pages, clear_next, clear=True)
             else:
                 self.forget_keys(key, window=0)
                 on_ready(bank)

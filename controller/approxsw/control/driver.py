@@ -1,13 +1,20 @@
 """What the controller needs from a switch."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Protocol
 
+from approxsw.errors import SwitchError
 from approxsw.pipeline.entities import Count, Entity, Update
+from approxsw.pipeline.program import Program
+from approxsw.topology.model import Target
+from approxsw.wire.geometry import Geometry
 
 
 class Driver(Protocol):
     """Packet-ins go the other way, to `Controller.receive`. A failure raises `SwitchError`."""
+
+    geometry: Geometry
 
     def write(self, updates: Sequence[Update]) -> None: ...
 
@@ -16,3 +23,28 @@ class Driver(Protocol):
     def read_counter(self, name: str) -> list[Count]: ...
 
     def packet_out(self, frame: bytes) -> None: ...
+
+
+class Session(Driver, Protocol):
+    """A connection in real time. Its events come on a thread of their own."""
+
+    target: Target
+    silence_hint: str
+    """What to check if probes go unanswered."""
+
+    def runs(self, program: Program) -> bool: ...
+
+    def push(self, program: Program) -> None: ...
+
+    def close(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Mastership:
+    is_primary: bool
+
+
+StreamEvent = bytes | Mastership | SwitchError
+"""A packet-in, the result of an election, or the reason that the stream has ended."""
+
+Connector = Callable[[Target, Callable[[Session, StreamEvent], None]], Session]

@@ -13,10 +13,11 @@ from approxsw.wire.messages import GroupState, Open, Status, task_bit
 class TaskGroup:
     """Merges two accounts of its tasks: the switch's registers, and the master's verdicts."""
 
-    def __init__(self, number: int, opening: Open) -> None:
+    def __init__(self, number: int, opening: Open, bank_slots: int) -> None:
         self.number = number
         self.first_task = number * BANK_SLOTS
         self.tasks = [Task(self.first_task + i, size) for i, size in enumerate(opening.sizes)]
+        self._bank_slots = bank_slots
         self.state: GroupState = opening.state
         self.serial = -1
 
@@ -50,7 +51,9 @@ class TaskGroup:
         self._words = words
 
     def store_similarity(self, words: bytes) -> None:
-        self.matrix = similarity.Matrix(words, len(self.tasks), self._past_windows)
+        self.matrix = similarity.Matrix(
+            words, len(self.tasks), self._bank_slots, self._past_windows
+        )
 
     def close_window(self, words: bytes) -> None:
         self.store_similarity(words)

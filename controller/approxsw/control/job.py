@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator
 from functools import partial
 
-from approxsw.control import closing, progress, similarity
+from approxsw.control import closing
 from approxsw.control.duplication import Duplication
 from approxsw.control.group import TaskGroup
 from approxsw.control.switch import Switch
@@ -44,6 +44,7 @@ class Job:
         self.id = id_
         self.policy = policy
         self.switch = switch
+        self._geometry = switch.driver.geometry
         self.groups: dict[int, TaskGroup] = {}
         self.decisions = Decisions()
         self.proxied: set[int] = set()
@@ -61,7 +62,7 @@ class Job:
         if self._latest is None or serial > self._latest[0]:
             self._latest = serial, opening.state
 
-        group = self.groups.get(number) or TaskGroup(number, opening)
+        group = self.groups.get(number) or TaskGroup(number, opening, self._geometry.slots)
         if number in self._retired:
             group.status = Status.WATCHED
         elif number not in self.groups:
@@ -80,6 +81,8 @@ class Job:
         bank = self.switch.banks.claim((self.id, group.number))
         if bank is not None:
             self._watch(group, bank)
+        elif len(group.tasks) > self._geometry.slots:
+            group.status = Status.TOO_MANY_TASKS
         elif group.state.was_watched:
             # Half a history would make healthy tasks look late. These are waited for.
             group.status = Status.STATE_LOST
@@ -126,10 +129,10 @@ class Job:
             group.begin_round()
             if group.bank is None:
                 continue
-            ask, slots = self.switch.prober.ask, len(group.tasks)
-            ask(Store.PROGRESS, progress.pages(group.bank, slots), group.store_progress)
+            ask, pages, slots = self.switch.prober.ask, self._geometry.pages, len(group.tasks)
+            ask(Store.PROGRESS, pages(Store.PROGRESS, group.bank, slots), group.store_progress)
             interval = _MATRIX_SECONDS if group.number in with_suspects else _IDLE_MATRIX_SECONDS
-            rows = similarity.pages(group.bank, slots)
+            rows = pages(Store.SIMILARITY, group.bank, slots)
             window = int(now / self.policy.settings.window_seconds)
             if group.window not in (None, window):
                 # The rows move here, since their 16 bits only suffice for one key table's worth.

@@ -4,18 +4,20 @@ import queue
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 
 import grpc
 from google.rpc import status_pb2
 from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
 
+from approxsw.control.driver import Mastership, StreamEvent
 from approxsw.errors import InputError, RejectedWriteError, SwitchError
 from approxsw.pipeline.codec import Codec, Message
 from approxsw.pipeline.entities import GROUP_IDS, TABLES, Count, Entity, Group, Update, Verb
 from approxsw.pipeline.program import Program
 from approxsw.topology.model import Target, Tls
+from approxsw.wire.constants import CPU_PORT
+from approxsw.wire.geometry import V1MODEL
 
 _DEADLINE_SECONDS = 5.0
 _PUSH_DEADLINE_SECONDS = 30.0
@@ -30,17 +32,11 @@ _CHANNEL_OPTIONS = (
 _STATUS_NAMES = {code.value[0]: code.name for code in grpc.StatusCode}
 
 
-@dataclass(frozen=True)
-class Mastership:
-    is_primary: bool
-
-
-StreamEvent = bytes | Mastership | SwitchError
-"""A packet-in, the result of an election, or the reason that the stream has ended."""
-
-
 class Client:
     """One connection. Its events come to `on_event`, on a thread of their own."""
+
+    geometry = V1MODEL
+    silence_hint = f"Start it with --cpu-port {CPU_PORT}, and check its device id"
 
     def __init__(
         self,
@@ -108,6 +104,9 @@ class Client:
                     return None
                 raise
         return int(response.config.cookie.cookie)
+
+    def runs(self, program: Program) -> bool:
+        return self.cookie() == program.cookie
 
     def push(self, program: Program) -> None:
         # A push makes BMv2's server forget its groups, while their replicas live on.

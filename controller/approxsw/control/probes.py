@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import count
 
 from approxsw.control.driver import Driver
-from approxsw.wire.constants import PAGE_WORDS, Kind, Store
+from approxsw.wire.constants import Kind, Store
 from approxsw.wire.frames import CONTROLLER, Frame, pack_frame
 from approxsw.wire.packet import Packet
 
@@ -33,10 +33,6 @@ class _Probe:
     page: int
     timeout: float = _FIRST_TIMEOUT_SECONDS
     sent_at: float = 0.0
-
-
-def pages_holding(first_word: int, words: int) -> range:
-    return range(first_word // PAGE_WORDS, (first_word + words - 1) // PAGE_WORDS + 1)
 
 
 class Prober:
@@ -81,7 +77,8 @@ class Prober:
 
     def receive(self, page: Packet) -> None:
         words = page.payload[_PROBE.size :]
-        if len(words) != PAGE_WORDS * _WORD_BYTES or page.sequence not in self._in_flight:
+        whole = len(words) == self._driver.geometry.page_words * _WORD_BYTES
+        if not whole or page.sequence not in self._in_flight:
             return
         probe = self._in_flight.pop(page.sequence)
         request = probe.request

@@ -1,13 +1,10 @@
-"""The progress stage: where a slot's two words are, and what they mean."""
+"""The progress stage: what a slot's two words mean."""
 
 import struct
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from approxsw.control.probes import pages_holding
-from approxsw.wire.constants import ALL_CONSUMED, BANK_SLOTS
-
-_SLOT_WORDS = 2
+from approxsw.wire.constants import ALL_CONSUMED
 
 
 class Progress(NamedTuple):
@@ -17,10 +14,6 @@ class Progress(NamedTuple):
     age: float
     consumed: float
     congested: bool
-
-
-def pages(bank: int, slots: int) -> range:
-    return pages_holding(bank * BANK_SLOTS * _SLOT_WORDS, slots * _SLOT_WORDS)
 
 
 def decode(words: bytes) -> Iterator[tuple[int, Progress]]:

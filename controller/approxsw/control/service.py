@@ -1,4 +1,4 @@
-"""Runs a controller in real time, over P4Runtime."""
+"""Runs a controller in real time, by default over P4Runtime."""
 
 import logging
 import queue
@@ -12,12 +12,12 @@ from itertools import count
 from typing import TypeVar
 
 from approxsw.control.controller import Controller
-from approxsw.control.p4runtime import Client, Mastership, StreamEvent
+from approxsw.control.driver import Connector, Mastership, Session, StreamEvent
+from approxsw.control.p4runtime import Client
 from approxsw.errors import ApproxSWError, RejectedWriteError, SwitchError
 from approxsw.pipeline.codec import Codec
 from approxsw.pipeline.program import Program
 from approxsw.topology.model import Target
-from approxsw.wire.constants import CPU_PORT
 
 _RETRY_SECONDS = 0.25
 _ANSWER_SECONDS = 5.0
@@ -37,7 +37,7 @@ class State(StrEnum):
 class Connection:
     target: Target
     must_push: bool
-    client: Client | None = None
+    client: Session | None = None
     state: State = State.DISCONNECTED
     due_at: float = 0.0
     """When to connect again, or to give up on connecting."""
@@ -55,6 +55,7 @@ class Service:
         *,
         push: bool = False,
         election_id: int | None = None,
+        connect: Connector | None = None,
     ) -> None:
         """Without `push`, a switch that already runs the program keeps its state."""
         self.controller = controller
@@ -62,6 +63,7 @@ class Service:
         self.connections = {target.name: Connection(target, push) for target in targets}
         self._program = program
         self._election_id = election_id
+        self._connect = connect or self._connect_by_p4runtime
         # The newest controller wins, and a new stream wins over its own half-closed one.
         self._fresh_ids = count(time.time_ns() // 1_000_000 << 20)
         self._work: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
@@ -139,20 +141,24 @@ class Service:
         # An answer may be waiting behind slow work, such as a push to another switch.
         if now < connection.due_at or not self._work.empty():
             return connection.due_at
-        if switch:
-            hint = f"Start it with --cpu-port {CPU_PORT}, and check its device id"
+        if switch and connection.client:
+            hint = connection.client.silence_hint
             raise SwitchError(f"{name} at {address} does not answer probes. {hint}", name)
         if connection.client:
             raise SwitchError(f"{name} at {address} does not answer. Is it a P4Runtime port?", name)
-        election_id = self._election_id or next(self._fresh_ids)
-        connection.client = Client(connection.target, self.codec, election_id, self._post)
+        connection.client = self._connect(connection.target, self._post)
         connection.state, connection.due_at = State.CONNECTING, now + _ANSWER_SECONDS
         return now
 
-    def _post(self, client: Client, event: StreamEvent) -> None:
+    def _connect_by_p4runtime(
+        self, target: Target, on_event: Callable[[Session, StreamEvent], None]
+    ) -> Session:
+        return Client(target, self.codec, self._election_id or next(self._fresh_ids), on_event)
+
+    def _post(self, client: Session, event: StreamEvent) -> None:
         self._work.put(partial(self._handle, client, event))
 
-    def _handle(self, client: Client, event: StreamEvent) -> None:
+    def _handle(self, client: Session, event: StreamEvent) -> None:
         name = client.target.name
         connection = self.connections[name]
         if connection.client is not client:
@@ -173,7 +179,7 @@ class Service:
         assert client is not None
         self.controller.detach(name)
         connection.state = State.CONNECTING
-        if connection.must_push or client.cookie() != self._program.cookie:
+        if connection.must_push or not client.runs(self._program):
             client.push(self._program)
             connection.must_push = False
             log.info("pushed the pipeline to %s", name)

@@ -24,7 +24,7 @@ class Switch:
         # Groups first, so that they are deleted after the rules that send packets to them.
         found = sorted(driver.read_entities(), key=lambda entity: not isinstance(entity, Group))
         lent = [e for e in found if isinstance(e, Entry) and e.table == admission.TABLE]
-        self.banks = admission.Banks(self.tables, self.prober, lent)
+        self.banks = admission.Banks(self.tables, self.prober, driver.geometry, lent)
         self.tables.adopt("forwarding", (entity for entity in found if entity not in lent))
         self.tables.declare("forwarding", forwarding.entities(routes))
 

@@ -1,7 +1,19 @@
 """The copies that the switch has made in one task's name."""
 
 from approxsw.job.sums import Sums
+from approxsw.wire.constants import Kind
+from approxsw.wire.geometry import SUME
+from approxsw.wire.messages import tasks_in
 from approxsw.wire.packet import Packet
+
+
+def expand_lanes(output: Packet, tasks: int) -> list[Packet]:
+    """The copies that a switch which cannot make them has asked for."""
+    if not output.lanes:
+        return []
+    copy = output._replace(kind=Kind.COPY, lanes=0, donor=output.task)
+    stragglers = tasks_in(output.donor, output.task - output.task % SUME.slots)
+    return [copy._replace(task=task) for task in stragglers if task < tasks]
 
 
 class Copies:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from approxsw.errors import JobError
-from approxsw.job.copies import Copies
+from approxsw.job.copies import Copies, expand_lanes
 from approxsw.job.history import History, Sent
 from approxsw.job.inbox import Inbox
 from approxsw.job.plan import Plan
@@ -52,6 +52,8 @@ class Reducer:
         try:
             if packet.kind == Kind.MAP_OUTPUT:
                 self._take_output(source, packet)
+                for copy in expand_lanes(packet, len(self._sizes)):
+                    self._take_copy(copy)
             elif packet.kind == Kind.COPY:
                 self._take_copy(packet)
             elif packet.kind == Kind.VERDICT:

@@ -1,36 +1,62 @@
-"""Writes `wire.constants` as P4, so that each number is defined once."""
+"""Writes `wire.constants` and `wire.geometry` as P4, so that each number is defined once."""
 
 from approxsw.wire import constants
-from approxsw.wire.constants import PAGE_WORDS, Flag, Kind, Outcome, Store
+from approxsw.wire.constants import Flag, Kind, Outcome, Store
+from approxsw.wire.geometry import SUME, V1MODEL, Geometry
 
-# These set widths and array sizes, where SDNet's older front end wants literals.
-_MACROS = ("BANKS", "SLOT_BITS", "BANK_SLOTS", "KEY_CELL_BITS", "LANES", "DRAW_BITS", "PAGE_WORDS")
+# Most of these set widths and array sizes, where SDNet's older front end wants literals.
+_MACROS = ("KEY_CELL_BITS", "LANES", "DRAW_BITS", "FLOOD_GROUP")
 _WIDTHS = {
     "MAGIC": 16,
     "VERSION": 8,
     "HEADER_BYTES": 16,
     "MAX_PAYLOAD_BYTES": 16,
-    "FIRST_SERVICE_PORT": 16,
-    "SERVICE_PORT_MASK": 16,
-    "CPU_PORT": 8,
-    "FLOOD_GROUP": 16,
 }
 
 
-def render() -> str:
+def files() -> dict[str, str]:
+    """By their paths under p4src/."""
+    return {
+        "include/constants.p4": _render("constants", _constants()),
+        "v1model/geometry.p4": _render("geometry", _geometry(V1MODEL)),
+        "sume/geometry.p4": _render("geometry", _geometry(SUME)),
+    }
+
+
+def _constants() -> list[list[str]]:
     values = vars(constants)
-    words = [f"F({index})" for index in range(PAGE_WORDS)]
-    word_rows = [" ".join(words[start : start + 8]) for start in range(0, PAGE_WORDS, 8)]
-    sections = [
-        ["// Written by `make p4` from approxsw/wire/constants.py. Make changes there."],
+    return [
         [f"#define {name} {values[name]}" for name in _MACROS],
         [f"const bit<{width}> {name} = {values[name]:#x};" for name, width in _WIDTHS.items()],
+        [
+            f"#define SERVICE_PORTS 8w{constants.FIRST_SERVICE_PORT >> 8:#x}  // their high byte",
+            f"#define CPU_PORT_NUMBER {constants.CPU_PORT}",
+        ],
         [f"#define FLAG_{flag.name}_BIT {flag.bit_length() - 1}" for flag in Flag],
         *(
             [f"#define {enum.__name__.upper()}_{m.name} 8w{m.value:#04x}" for m in enum]
             for enum in (Kind, Store, Outcome)
         ),
         [f"#define OUTCOMES {len(Outcome)}"],
-        [" \\\n    ".join(["#define FOR_EACH_PAGE_WORD(F)", *word_rows])],
     ]
-    return "\n\n".join("\n".join(lines) for lines in sections) + "\n"
+
+
+def _geometry(geometry: Geometry) -> list[list[str]]:
+    sizes = {
+        "BANKS": geometry.banks,
+        "SLOT_BITS": geometry.slot_bits,
+        "BANK_SLOTS": geometry.slots,
+        "PAGE_WORDS": geometry.page_words,
+        **{f"{store.name}_PAGES": geometry.page_count(store) for store in Store},
+    }
+    words = [f"F({index})" for index in range(geometry.page_words)]
+    rows = [" ".join(words[start : start + 8]) for start in range(0, len(words), 8)]
+    return [
+        [f"#define {name} {value}" for name, value in sizes.items()],
+        [" \\\n    ".join(["#define FOR_EACH_PAGE_WORD(F)", *rows])],
+    ]
+
+
+def _render(module: str, sections: list[list[str]]) -> str:
+    notice = f"// Written by `make p4` from approxsw/wire/{module}.py. Make changes there."
+    return "\n\n".join([notice, *map("\n".join, sections)]) + "\n"

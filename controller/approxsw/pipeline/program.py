@@ -7,6 +7,8 @@ from typing import Self
 
 P4_SOURCES = Path(__file__).with_name("p4src")
 COMPILED = Path(__file__).with_name("v1model")
+COMPILED_SUME = Path(__file__).with_name("sume")
+"""The SUME program behind its v1model adapter."""
 
 CONFIG_FILE = "approxsw.json"
 P4INFO_FILE = "approxsw.p4info.txtpb"
@@ -34,9 +36,9 @@ class Program:
         return int.from_bytes(hashlib.sha256(self.config).digest()[:8])
 
 
-def sources_hash(root: Path = P4_SOURCES) -> str:
-    """A hash of the v1model program's sources, which exposes stale output without p4c."""
+def sources_hash(target: str, root: Path = P4_SOURCES) -> str:
+    """A hash of one target's sources, which exposes stale output without p4c."""
     digest = hashlib.sha256()
-    for path in sorted([*root.glob("include/**/*.p4"), *root.glob("v1model/*.p4")]):
+    for path in sorted([*root.glob("include/**/*.p4"), *root.glob(f"{target}/**/*.p4")]):
         digest.update(f"{path.relative_to(root)}\0{path.read_text('utf-8')}\0".encode())
     return digest.hexdigest()

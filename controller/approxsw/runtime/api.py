@@ -26,6 +26,7 @@ from approxsw.runtime.remainder import Recipe, make_remainder
 from approxsw.runtime.report import Report, make_report
 from approxsw.runtime.result import Result
 from approxsw.runtime.watch import OnProgress, Progress
+from approxsw.wire.geometry import SUME
 from approxsw.wire.packet import Address
 from approxsw.wire.settings import Settings
 
@@ -93,6 +94,10 @@ def run(
         destinations = [path for path in (output, report) if path is not None]
         check_destinations(destinations, (source.path for source in sources))
         splits = plan_splits(sources, tasks, finder.make_plain)
+        if deployment.switch == "sume" and len(splits) > SUME.slots:
+            if tasks is not None:
+                raise InputError(f"a board watches {SUME.slots} tasks, so --tasks is at most that")
+            splits = plan_splits(sources, SUME.slots, finder.make_plain)
         with _fabric(deployment, net, address) as fabric:
             job = Job(
                 splits, job_mapper, settings, workers, stall_timeout, address, intervals, limit
@@ -130,6 +135,11 @@ def _fabric(deployment: Deployment, net: bool, listen: Address | None) -> Iterat
         if (standing := find_network()) is None:
             raise InputError("no network of this user is up. Start one with approxsw net up")
         yield standing.fabric
+    elif deployment.switch == "sume":
+        from approxsw.runtime.board_fabric import board_fabric  # Slow to import.
+
+        with board_fabric(deployment) as fabric:
+            yield fabric
     elif deployment.on_mininet:
         from approxsw.runtime.mininet_fabric import mininet_network  # Slow to import.
 

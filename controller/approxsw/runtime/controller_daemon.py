@@ -4,6 +4,7 @@ import logging
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
+from functools import partial
 
 from approxsw.control.controller import Controller
 from approxsw.control.operations import Operations
@@ -11,8 +12,9 @@ from approxsw.control.service import Service
 from approxsw.errors import InputError
 from approxsw.pipeline.program import Program
 from approxsw.policy.loading import load_policy
-from approxsw.runtime import admin, daemon
+from approxsw.runtime import admin, daemon, registry
 from approxsw.runtime.deployment import ControllerSetup
+from approxsw.sume.session import SumeSession
 
 log = logging.getLogger("approxsw.controller")
 
@@ -24,6 +26,7 @@ def run_controller(setup: ControllerSetup, on_ready: Callable[[Service], None]) 
         setup.program or Program.load(),
         push=setup.push,
         election_id=setup.election_id,
+        connect=partial(SumeSession, registry.folder()) if setup.board else None,
     )
     with closing(service), ExitStack() as stack:
         service.start()

@@ -15,8 +15,8 @@ from approxsw.runtime.daemon import Daemon
 from approxsw.topology.model import Target, Topology
 
 PathName = str | os.PathLike[str]
-SwitchName = Literal["embedded", "bmv2"]
-SWITCHES = ("embedded", "bmv2")
+SwitchName = Literal["embedded", "bmv2", "sume"]
+SWITCHES = ("embedded", "bmv2", "sume")
 
 
 @dataclass(frozen=True)
@@ -42,15 +42,19 @@ class Deployment:
 
     def __post_init__(self) -> None:
         if self.switch not in SWITCHES:
-            raise InputError(f"--switch {self.switch} is unknown. Choose {' or '.join(SWITCHES)}")
+            raise InputError(
+                f"--switch {self.switch} is unknown. Choose from {', '.join(SWITCHES)}"
+            )
         if self.program is not None and self.switch != "bmv2":
             raise InputError(
-                "--program needs --switch bmv2: the embedded switch has its program built in"
+                "--program needs --switch bmv2: the others have their program built in"
             )
+        if self.pcap is not None and self.switch == "sume":
+            raise InputError("a board cannot write --pcap. Run tcpdump on its hosts")
 
     @property
     def on_mininet(self) -> bool:
-        return self.switch == "bmv2" or self.topology is not None
+        return self.switch == "bmv2" or (self.switch == "embedded" and self.topology is not None)
 
     def make_pcap_folder(self) -> Path | None:
         if self.pcap is None:
@@ -83,6 +87,8 @@ class ControllerSetup:
     election_id: int | None = None
     outlive_rejections: bool = False
     """Whether to read a switch anew after it has rejected a write, rather than end."""
+    board: bool = False
+    """The target is a NetFPGA-SUME."""
 
 
 class EmbeddedSwitch(Daemon):

@@ -7,7 +7,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from approxsw.errors import SwitchError
+from approxsw.errors import InputError, SwitchError
 from approxsw.job.link import Site
 from approxsw.net import bmv2, requirements
 from approxsw.net.emulation import Emulation, needs_of
@@ -45,6 +45,8 @@ def mininet_network(
     deployment: Deployment, *, standing: bool = False, with_controller: bool = True
 ) -> Iterator[Network]:
     """Other commands can find and use a standing network."""
+    if deployment.switch == "sume":
+        raise InputError("a board is no part of Mininet. Use approxsw run --switch sume")
     topology = load_topology(deployment.topology or "single")
     requirements.require(
         [*needs_of(topology), *([requirements.BMV2] if deployment.switch == "bmv2" else [])]

@@ -18,7 +18,7 @@ _INSTANCES = range(1 << 16)
 class Device:
     def __init__(self, core: Core) -> None:
         self._core = core
-        self._program = Program.load()
+        self._program = Program.load(core.compiled)
         self._codec = Codec(self._program.p4info)
         self._baselines: dict[tuple[int, int], Count] = {}
         self.config: Message | None = None

@@ -45,8 +45,8 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
 
 
 @cache
-def load() -> ctypes.CDLL:
-    spec = importlib.util.find_spec("approxsw.softswitch._v1model")
+def load(target: str) -> ctypes.CDLL:
+    spec = importlib.util.find_spec(f"approxsw.softswitch._{target}")
     if spec is None:
         raise SwitchError("the embedded switch has not been built: install the package with pip")
     library = ctypes.CDLL(spec.origin)

@@ -3,9 +3,11 @@
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import grpc
 
+from approxsw.pipeline.program import COMPILED
 from approxsw.softswitch.core import Core
 from approxsw.softswitch.device import Device
 from approxsw.softswitch.ports import Ports
@@ -18,9 +20,10 @@ def running_switch(
     address: str = "127.0.0.1:0",
     device_id: int = 0,
     credentials: grpc.ServerCredentials | None = None,
+    compiled: Path = COMPILED,
 ) -> Iterator[int]:
     """Yields the P4Runtime server's port."""
-    core = Core()
+    core = Core(compiled)
     servicer = Servicer(Device(core), device_id, ports.packet_out)
 
     def relay_packet_ins() -> None:

@@ -9,20 +9,19 @@ HEADER_BYTES = 48
 # Masters and reducers listen on one of 256 ports. These lie below Linux's ephemeral range, so
 # that no other program is given one by chance.
 FIRST_SERVICE_PORT = 0x6A00
-SERVICE_PORT_MASK = 0xFF00
 SERVICE_PORTS = range(FIRST_SERVICE_PORT, FIRST_SERVICE_PORT + 256)
 
 MAX_TASKS = 1 << 16
 MAX_PAYLOAD_BYTES = 1500 - 20 - 8 - HEADER_BYTES
 ALL_CONSUMED = 0xFFFF
 
+# The most that any switch has. The master groups its tasks by this many slots.
 BANKS = 8
 SLOT_BITS = 6
 BANK_SLOTS = 1 << SLOT_BITS
 KEY_CELL_BITS = 15
 LANES = 8
 DRAW_BITS = 15
-PAGE_WORDS = 64
 
 CPU_PORT = 255
 FLOOD_GROUP = 1

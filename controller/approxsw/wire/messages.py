@@ -31,6 +31,7 @@ class Status(IntEnum):
     NO_BANK = 1
     UNKNOWN_REDUCER = 2
     STATE_LOST = 3
+    TOO_MANY_TASKS = 4
 
 
 @dataclass(frozen=True)

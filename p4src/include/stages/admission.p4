@@ -6,7 +6,7 @@ control Admission(in headers_t hdr, inout metadata_t meta) {
 
     @name(".watch")
     action watch(bit<8> bank, bit<32> generation) {
-        meta.bank = bank & (BANKS - 1);
+        meta.bank = bank & BANK_MASK;
         meta.generation = generation;
         meta.slot = (slot_t)hdr.approxsw.task;
     }

@@ -19,8 +19,7 @@ control Classification(in headers_t hdr, inout metadata_t meta) {
                 || meta.frame_bytes < (bit<32>)(ETHERNET_BYTES + hdr.ipv4.total_length)
                 || meta.bad_checksum == 1) {
             // A source port alone proves nothing: address translation can pick any.
-            if (hdr.udp.isValid()
-                    && (hdr.udp.destination_port & SERVICE_PORT_MASK) == FIRST_SERVICE_PORT) {
+            if (hdr.udp.isValid() && hdr.udp.destination_port[15:8] == SERVICE_PORTS) {
                 refuse(OUTCOME_MALFORMED);
             } else {
                 meta.outcome = OUTCOME_FORWARDED;

@@ -48,7 +48,7 @@ control Duplication(in headers_t hdr, inout metadata_t meta) {
         }
         actions = { donate; @defaultonly NoAction; }
         const default_action = NoAction();
-        size = BANKS * BANK_SLOTS;
+        size = DONORS;
     }
 
     apply {

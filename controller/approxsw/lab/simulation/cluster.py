@@ -32,11 +32,15 @@ class Cluster:
     """The paper's four hosts on one switch, with a controller that can be killed and restarted."""
 
     def __init__(
-        self, faults: Faults | None = None, seed: int = 0, policy: PolicyFactory = built_in_policy
+        self,
+        faults: Faults | None = None,
+        seed: int = 0,
+        policy: PolicyFactory = built_in_policy,
+        network: type[Network] = Network,
     ) -> None:
         self.clock = Clock()
         self.topology = loopback_topology()
-        self.network = Network(self.clock, self.topology, faults or Faults(), seed)
+        self.network = network(self.clock, self.topology, faults or Faults(), seed)
         self.worker_ports = count(_FIRST_WORKER_PORT)
         self._job_ids = count(1)
         self._policy = policy

@@ -19,7 +19,7 @@ class ControllerHost:
         self._clock = clock
         self._alarm = Alarm(clock, self._step)
         network.on_packet_in = partial(self._receive, switch)
-        controller.attach(switch, network, clock.now)
+        controller.attach(switch, network.driver, clock.now)
         self._alarm.set()
 
     def die(self) -> None:

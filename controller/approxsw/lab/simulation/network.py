@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 
+from approxsw.control.driver import Driver
 from approxsw.errors import SwitchError
 from approxsw.lab.simulation.clock import Clock
 from approxsw.pipeline.entities import Count, Entity, Update, Verb
@@ -12,6 +13,7 @@ from approxsw.softswitch.core import Core
 from approxsw.topology.model import Topology, mac_for
 from approxsw.wire.constants import CPU_PORT
 from approxsw.wire.frames import Frame, Station, pack_frame, unpack_frame
+from approxsw.wire.geometry import V1MODEL
 from approxsw.wire.packet import Address, Outgoing, Packet
 
 _LINK_SECONDS = 0.0001
@@ -35,8 +37,11 @@ class Faults:
 class Network:
     """To a controller, this is the switch's driver."""
 
+    geometry = V1MODEL
+
     def __init__(self, clock: Clock, topology: Topology, faults: Faults, seed: int) -> None:
         self.core = Core()
+        self.driver: Driver = self
         self.receivers: dict[Address, Receiver] = {}
         self.on_packet_in: Callable[[bytes], None] | None = None
         self.key_mask = -1
@@ -76,8 +81,12 @@ class Network:
                     self._cross_link(
                         host, packet, partial(self._deliver, source.address, host, packet)
                     )
-            elif self.on_packet_in:
-                self._cross_cpu_port(partial(self.on_packet_in, output))
+            else:
+                self._packet_in(output)
+
+    def _packet_in(self, data: bytes) -> None:
+        if self.on_packet_in:
+            self._cross_cpu_port(partial(self.on_packet_in, data))
 
     def _deliver(self, source: Address, host: Address, packet: Packet) -> None:
         if receiver := self.receivers.get(host):

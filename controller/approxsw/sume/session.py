@@ -1,0 +1,86 @@
+"""A controller's hold on a board: its tables, and the frames on nf0."""
+
+import fcntl
+import select
+import socket
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+
+from approxsw.control.driver import Mastership, Session, StreamEvent
+from approxsw.errors import InputError, SwitchError
+from approxsw.pipeline.program import Program
+from approxsw.softswitch.ports import open_interface
+from approxsw.sume.board import without_digest
+from approxsw.sume.driver import SumeDriver
+from approxsw.sume.flow_api import FlowApi
+from approxsw.sume.project import Project
+from approxsw.sume.testdata import INITIAL_ENTRIES
+from approxsw.topology.model import Target
+
+INTERFACE = "nf0"
+_LARGEST_FRAME_BYTES = 1 << 14
+
+
+class SumeSession(SumeDriver):
+    """A board has no elections: whoever holds the lock in `folder` is its controller."""
+
+    silence_hint = "Check that it runs ApproxSW's bitstream: approxsw sume push programs it"
+
+    def __init__(
+        self, folder: Path, target: Target, on_event: Callable[[Session, StreamEvent], None]
+    ) -> None:
+        self.target = target
+        project = Project.from_environment()
+        with ExitStack() as stack:
+            try:
+                lock = stack.enter_context((folder / "sume.lock").open("wb"))
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                self._socket = stack.enter_context(open_interface(target.address))
+            except BlockingIOError:
+                raise InputError("another controller has the board. End it first") from None
+            except OSError as error:
+                raise SwitchError(
+                    f"cannot open {target.address}: {error.strerror}. "
+                    "It needs root, and the board's driver: modprobe sume_riffa",
+                    target.name,
+                ) from None
+            board = stack.enter_context(closing(FlowApi(project, target.name)))
+            super().__init__(board, self._transmit, folder / "sume-entries.json")
+            # First, since a table's functions hang where a register's fail.
+            self.read_counter("outcomes")
+            self.recover(INITIAL_ENTRIES)
+
+            stop, stopper = map(stack.enter_context, socket.socketpair())
+            reader = threading.Thread(target=self._read, args=(stop, on_event), daemon=True)
+            reader.start()
+            stack.callback(reader.join)
+            stack.callback(stopper.send, b"!")
+            self._resources = stack.pop_all()
+        on_event(self, Mastership(is_primary=True))
+
+    def runs(self, program: Program) -> bool:
+        """Its program comes with the bitstream. Only the answer to a probe shows which it is."""
+        return True
+
+    def push(self, program: Program) -> None:
+        self.reset()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def _transmit(self, frame: bytes) -> None:
+        # A frame that cannot leave is a lost frame, and is sent again like one.
+        with suppress(OSError):
+            self._socket.send(frame, socket.MSG_DONTWAIT)
+
+    def _read(self, stop: socket.socket, on_event: Callable[[Session, StreamEvent], None]) -> None:
+        try:
+            while stop not in select.select([stop, self._socket], [], [])[0]:
+                if frame := without_digest(self._socket.recv(_LARGEST_FRAME_BYTES)):
+                    on_event(self, frame)
+        except OSError as error:
+            name, interface = self.target.name, self.target.address
+            problem = f"{interface}: {error.strerror}. Run: ip link set {interface} up"
+            on_event(self, SwitchError(problem, name))

@@ -1,0 +1,30 @@
+"""How much state a kind of switch has. `make p4` writes it to each target's `geometry.p4`."""
+
+from typing import NamedTuple
+
+from approxsw.wire.constants import BANKS, SLOT_BITS, Store
+
+
+class Geometry(NamedTuple):
+    banks: int
+    slot_bits: int
+    page_words: int
+    """A probe is answered with this many words of 64 bits."""
+
+    @property
+    def slots(self) -> int:
+        return 1 << self.slot_bits
+
+    def pages(self, store: Store, bank: int, slots: int) -> range:
+        """Those that hold a bank's first slots."""
+        slot_words = 2 if store is Store.PROGRESS else self.slots // 4
+        first_word = bank * self.slots * slot_words
+        last_word = first_word + slots * slot_words - 1
+        return range(first_word // self.page_words, last_word // self.page_words + 1)
+
+    def page_count(self, store: Store) -> int:
+        return self.pages(store, self.banks - 1, self.slots).stop
+
+
+V1MODEL = Geometry(BANKS, SLOT_BITS, page_words=64)
+SUME = Geometry(banks=1, slot_bits=4, page_words=4)
