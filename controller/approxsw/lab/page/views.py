@@ -10,6 +10,7 @@ from approxsw.runtime.report import Report, TaskReport
 
 MAX_ROWS = 128
 _MAX_DONORS = 6
+_SMALLEST_SHARE = 0.005
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,9 @@ def stand_ins(report: Report) -> Iterator[StandIn]:
         amounts = task.weights or task.stand_ins
         total = sum(amounts.values()) or 1
         shares = sorted(((d, n / total) for d, n in amounts.items()), key=lambda pair: -pair[1])
-        yield StandIn(task, shares[:_MAX_DONORS], sum(share for _, share in shares[_MAX_DONORS:]))
+        shown = [pair for pair in shares[:_MAX_DONORS] if pair[1] >= _SMALLEST_SHARE]
+        others = sum(share for _, share in shares[len(shown) :])
+        yield StandIn(task, shown, others if others >= _SMALLEST_SHARE else 0)
 
 
 def key_rows(report: Report) -> Iterator[KeyRow]:
