@@ -26,7 +26,7 @@ def load_report(path: PathName) -> Report:
         raise damaged(error) from None
     if not isinstance(document, dict) or "version" not in document:
         raise damaged("it has no version")
-    if document["version"] != VERSION:
+    if document["version"] not in (VERSION, str(VERSION)):
         raise InputError(
             f"{name} is a report of version {document['version']!r:.20}, and this release reads "
             f"version {VERSION}. Upgrade approxsw"

@@ -70,7 +70,7 @@ def _bars(task: TaskReport, scale: float) -> Iterator[Bar]:
 
 
 def heat_maps(report: Report) -> Iterator[HeatMap]:
-    for first, matrix in report.similarity.items():
+    for first, matrix in sorted(report.similarity.items()):
         rows = [[(keys, keys / max(row[n], 1)) for keys in row] for n, row in enumerate(matrix)]
         yield HeatMap(report.task_details[first : first + len(rows)], rows)
 
@@ -79,7 +79,7 @@ def stand_ins(report: Report) -> Iterator[StandIn]:
     for task in (report.task_details[task] for task in report.proxied_tasks[:MAX_ROWS]):
         amounts = task.weights or task.stand_ins
         total = sum(amounts.values()) or 1
-        shares = sorted(((d, n / total) for d, n in amounts.items()), key=lambda pair: -pair[1])
+        shares = sorted(((d, n / total) for d, n in amounts.items()), key=lambda p: (-p[1], p[0]))
         shown = [pair for pair in shares[:_MAX_DONORS] if pair[1] >= _SMALLEST_SHARE]
         others = sum(share for _, share in shares[len(shown) :])
         yield StandIn(task, shown, others if others >= _SMALLEST_SHARE else 0)
