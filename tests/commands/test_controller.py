@@ -56,6 +56,7 @@ def test_a_switch_that_restarts_is_set_up_again_while_the_other_is_left_alone(sh
         with controller(shell, "--topology", topology, *addresses) as process:
             wait_for_states(shell, process, "primary", "primary")
             rules = shell.ctl("rules")
+            assert [rule["switch"] for rule in rules["rules"]] == ["s1"] * 3 + ["s2"] * 3
             lifetime.close()
             wait_for_states(shell, process, "primary", "disconnected")
             with switch(fickle, device_id=7):

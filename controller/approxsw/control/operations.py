@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from approxsw.control import views
 from approxsw.control.job import Job
 from approxsw.control.service import Service
+from approxsw.control.switch import Switch
 from approxsw.control.views import Row
 from approxsw.errors import InputError, JobError
 from approxsw.policy.closing import within_budget
@@ -37,10 +38,10 @@ class Operations:
 
     def rules(self) -> Row:
         codec = self._service.codec
-        return {"rules": self._rows(lambda: views.rules(self._controller.switches.values(), codec))}
+        return {"rules": self._rows(lambda: views.rules(self._switches(), codec))}
 
     def counters(self) -> Row:
-        return {"counters": self._rows(lambda: views.counters(self._controller.switches.values()))}
+        return {"counters": self._rows(lambda: views.counters(self._switches()))}
 
     def reset(self) -> Row:
         return {"reset": self._rows(self._service.reset)}
@@ -78,6 +79,11 @@ class Operations:
             raise InputError(f"task {number} would take the job past its --max-proxied")
         job.ordered.add(number)
         return job
+
+    def _switches(self) -> list[Switch]:
+        """In the topology's order, whichever connected first."""
+        attached = self._controller.switches
+        return [attached[name] for name in self._service.connections if name in attached]
 
     def _jobs(self, name: str | None) -> list[Job]:
         prefix = (name or "").lower()
