@@ -111,3 +111,14 @@ def test_a_damaged_report_gets_a_clear_error(released, command, damage, message)
     released.write("report.json", damage(released.read("report.json").decode()))
     assert message in released(command, "report.json", "-o", "new", status=2)[1]
     assert not (released.folder / "new").exists()
+
+
+@pytest.mark.parametrize("change", ["echo more >> in/2", "mv in/2 rotated"])
+def test_an_input_that_changes_in_mid_job_costs_no_result_but_is_not_completed(shell, change):
+    for task in range(4):
+        shell.write(f"in/{task}", "a\t1\n")
+    stick = f"cat > /dev/null; {change}; sleep 600"
+    mapper = f"sh -c 'case $mapreduce_task_attempt_id in *2_0) {stick};; esac; cat'"
+    shell("run", "in", "-o", "out", "--mapper", mapper, "--workers", 4, "--report", "r")
+    assert shell.read("out") == b"a\t4\n"
+    assert "the input in/2 has" in shell("complete", "r", status=2)[1]

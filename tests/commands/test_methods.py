@@ -1,11 +1,15 @@
 """The methods and the lab's commands, in real time."""
 
 import json
+import os
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import pytest
 
+from approxsw.job.reduction import TopKey
 from approxsw.lab import workload
+from approxsw.lab.page import views
 from tests.support.jobs import TEXTS, sequential, stuck_once_mapper
 
 
@@ -23,6 +27,17 @@ def test_a_backup_is_exact_whatever_the_order_of_output(shell):
     stdout, stderr = shell("run", "in", "-o", "-", *options, "--fail-if-approximate")
     assert stdout == sequential(*TEXTS)
     assert "Exact result" in stderr and "Started 1 backup, of which 1 won" in stderr
+
+
+def test_a_backup_that_fails_leaves_the_first_attempt_to_finish(shell):
+    for task in range(4):
+        shell.write(f"in/{task}", "a\t1\n")
+    mapper = "sh -c 'case $mapreduce_task_attempt_id in *_1) exit 9;; *2_0) cat go;; esac; cat'"
+    os.mkfifo(shell.folder / "go")
+    job = shell.start("run", "in", "-o", "-", "--mapper", mapper, "--method", "backup")
+    assert b"going on with the other attempt of task 2" in job.stderr.readline()
+    shell.write("go", "")
+    assert shell.finish(job)[0] == b"a\t4\n"
 
 
 def test_the_papers_rules_count_exactly_without_a_straggler(shell):
@@ -72,6 +87,12 @@ def test_the_page_keeps_keys_and_file_names_as_text(shell):
     page = Page(shell.read("page.html"))
     assert {key, name, "Timeline", "Similarity", "Top keys"} <= set(page.text)
     assert not page.names & {"script", "img", "src", "href", "onerror"}
+
+
+def test_the_page_draws_an_interval_that_holds_zero_from_zero():
+    keys = [TopKey("a", "-10", "-50", "10"), TopKey("b", "-30", "-40", "-20")]
+    rows = views.key_rows(SimpleNamespace(top_keys=keys))
+    assert [(row.interval.left, row.interval.width) for row in rows] == [(0, 100), (40, 40)]
 
 
 def test_reproduce_writes_its_figures_and_their_numbers(shell):

@@ -149,3 +149,12 @@ def test_with_no_finished_task_the_intervals_have_no_end():
     result = run(with_stragglers(2, (), seconds=9), settings, finish_within=2, intervals=True)
     assert "No task has finished" in result.report.total.warning
     assert result.intervals["t0w0"] == (1, Decimal("Infinity"))
+
+
+@pytest.mark.parametrize("settings", [MEDIAN, MEAN], ids=["median", "mean"])
+def test_empty_files_are_no_donors(settings):
+    scripts = [*same_lines(b"a\t1\n"), *[Script(0, [b""], 0.01)] * 8]
+    result = run(scripts, settings, intervals=True)
+    assert result.proxied_tasks == [0] and result.sums == {"a": 320}
+    assert result.report.task_details[0].expected_records == 40
+    assert result.report.total.warning is None

@@ -28,6 +28,7 @@ def test_a_twin_stands_in_and_ctl_looks_on(shell, board, on_board):
     counters = {row["outcome"]: row["packets"] for row in shell.ctl("counters")["counters"]}
     assert counters["map_output"] > 0 and counters["copied"] > 0
     assert "another controller has the board" in shell("sume", "selftest", status=2)[1]
+    assert "another controller has the board" in shell("sume", "push", status=2)[1]
     assert "has no shell" in shell("ctl", "shell", status=2)[1]
     reading = json.loads(shell("sume", "throughput", "--count", 1, "--json")[0])
     assert 90 * 8 <= reading["bits_a_second"] / reading["packets_a_second"] <= 1514 * 8

@@ -69,7 +69,7 @@ def push(
     if lacking := plan.lacks():
         raise InputError("\n  ".join(["the flow is not ready:", *lacking]))
     if not dry_run:
-        for news in plan.run():
+        for news in plan.run(registry.folder()):
             say(news)
         say("The board is programmed. Next: approxsw sume selftest")
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from approxsw.policy.similarity import shared_keys
+from approxsw.policy.snapshot import is_empty
 from approxsw.wire.constants import BANK_SLOTS
 from approxsw.wire.messages import Proxy, group_of
 
@@ -26,6 +27,10 @@ class Sent:
     """Its lines in their order of sending, each batch with the records up to its end."""
     proxy: Proxy | None
 
+    @property
+    def is_donor(self) -> bool:
+        return not self.proxy and not is_empty(self.size, self.records)
+
 
 class History:
     """A group is forgotten once all its tasks have finished."""
@@ -41,7 +46,7 @@ class History:
         number = group_of(sent.task)
         group, first_task = self._groups[number], number * BANK_SLOTS
         group.append(sent)
-        if not sent.proxy:
+        if sent.is_donor:
             self._latest.append(sent)
         if len(group) < min(BANK_SLOTS, self._tasks - first_task):
             return
@@ -59,7 +64,7 @@ class History:
         borrowers: list[Sent] = []
         lenders = {sent.task: sent for sent in self._latest}
         for group in self._groups.values():
-            donors = [sent for sent in group if not sent.proxy]
+            donors = [sent for sent in group if sent.is_donor]
             stragglers = [sent for sent in group if sent.proxy]
             if len(donors) >= _ENOUGH_DONORS:
                 yield donors, stragglers

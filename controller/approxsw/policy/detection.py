@@ -48,7 +48,8 @@ class Race:
         for task in snapshot.just_finished:
             pace = self.running.get(task.id) or Pace(task)
             pace.observe()
-            self._finished.append(pace)
+            if not task.was_empty:
+                self._finished.append(pace)
             if self.first_completion_at is None:
                 self.first_completion_at = now
 

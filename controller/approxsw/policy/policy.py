@@ -78,7 +78,11 @@ class Policy:
 
     def _copies(self, snapshot: Snapshot, suspects: set[int]) -> dict[int, dict[int, float]]:
         donors = {
-            group: [t for t in snapshot.groups[group] if t.id not in suspects and not t.proxied]
+            group: [
+                t
+                for t in snapshot.groups[group]
+                if not (t.id in suspects or t.proxied or t.was_empty)
+            ]
             for group in set(map(group_of, suspects))
         }
         active = {group for group, tasks in donors.items() if not all(t.finished for t in tasks)}
@@ -119,7 +123,8 @@ class Policy:
 
     def _proxy(self, pace: Pace, snapshot: Snapshot, peers: Peers) -> Proxy:
         task = pace.task
-        neighbours = [t for t in snapshot.groups[group_of(task.id)] if t.finished and t.started]
+        group = snapshot.groups[group_of(task.id)]
+        neighbours = [t for t in group if t.finished and t.started and not t.was_empty]
         donors = neighbours or [peer.task for peer in peers.finished]
         shared = snapshot.shared_keys.get(task.id, {})
         shares = self.weights(task, [donor.id for donor in donors], shared)

@@ -27,6 +27,15 @@ class Task:
     finished: bool = False
     proxied: bool = False
 
+    @property
+    def was_empty(self) -> bool:
+        return self.finished and is_empty(self.size, self.records)
+
+
+def is_empty(size: int, records: int) -> bool:
+    """Such a task says nothing of any other, so it is no peer or donor. An empty split has size 1."""
+    return size <= 1 and not records
+
 
 @dataclass(frozen=True)
 class Snapshot:

@@ -22,7 +22,7 @@ from approxsw.runtime.fabric import Fabric, loopback_fabric
 from approxsw.runtime.handshake import parse_address
 from approxsw.runtime.networks import find_network
 from approxsw.runtime.output import check_destinations, write_together
-from approxsw.runtime.remainder import Recipe, make_remainder
+from approxsw.runtime.remainder import Recipe, make_remainder, stamp
 from approxsw.runtime.report import Report, make_report
 from approxsw.runtime.result import Result
 from approxsw.runtime.watch import OnProgress, Progress
@@ -93,6 +93,7 @@ def run(
         sources = finder.find(names)
         destinations = [path for path in (output, report) if path is not None]
         check_destinations(destinations, (source.path for source in sources))
+        stamps = {source: stamp(source) for source in sources if report is not None}
         splits = plan_splits(sources, tasks, finder.make_plain)
         if deployment.switch == "sume" and len(splits) > SUME.slots:
             if tasks is not None:
@@ -109,7 +110,7 @@ def run(
             command = mapper if isinstance(mapper, str) else None
             remainder = make_remainder(
                 Recipe(os.getcwd(), names, encoding, command, callable(mapper), output),
-                sources,
+                stamps,
                 [(task, summary.task_details[task].input) for task in summary.proxied_tasks],
                 reduction,
             )

@@ -1,5 +1,6 @@
 """Carries the master's orders to a pool's workers, and their news back."""
 
+import logging
 import selectors
 import time
 from collections.abc import Sequence
@@ -12,6 +13,8 @@ from approxsw.job.plan import Attempt
 from approxsw.job.splits import Split
 from approxsw.job.worker import Ask, Ended, Reading, Start, Terminate
 from approxsw.runtime.pools import Pool, Worker
+
+log = logging.getLogger(__name__)
 
 
 class Engine:
@@ -57,14 +60,22 @@ class Engine:
         except (EOFError, OSError):
             raise JobError(f"the worker of task {attempt.task} {worker.fate()}") from None
         if isinstance(message, ApproxSWError):
-            raise message
-        if isinstance(message, Ended):
-            self._selector.unregister(worker.channel)
-            self._pool.give_back(self._busy.pop(attempt))
-            self.readings.pop(attempt, None)
-            self._master.ended(attempt)
+            # Two attempts at once can fall out over a file, where one alone would succeed.
+            if not (attempt.number or self._master.ledger.tasks[attempt.task].backup_won):
+                raise message
+            log.warning("going on with the other attempt of task %d: %s", attempt.task, message)
+            self._forget(attempt)  # Its worker has ended with it.
+        elif isinstance(message, Ended):
+            self._pool.give_back(self._forget(attempt))
         else:
             self.readings[attempt] = message
+
+    def _forget(self, attempt: Attempt) -> Worker:
+        worker = self._busy.pop(attempt)
+        self._selector.unregister(worker.channel)
+        self.readings.pop(attempt, None)
+        self._master.ended(attempt)
+        return worker
 
 
 def _order(worker: Worker, order: object) -> None:

@@ -5,12 +5,16 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from typing import Self
 
+from approxsw.errors import InputError
 from approxsw.job.reduction import Reduction
 from approxsw.job.sources import Piece, Source, reading
+
+Stamp = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -61,14 +65,21 @@ class Remainder:
 
 def make_remainder(
     recipe: Recipe,
-    sources: Sequence[Source],
+    stamps: Mapping[Source, Stamp],
     tasks: Sequence[tuple[int, Sequence[Part]]],
     reduction: Reduction,
 ) -> Remainder:
     """An exact job has no tasks to run again, so it pays for neither sums nor fingerprints."""
-    inputs = fingerprints(sources) if tasks else []
+    inputs = [(s.name, _sha256_if_unchanged(s, was)) for s, was in stamps.items() if tasks]
     sums = base64.b64encode(zlib.compress(reduction.finished_lines or b"", 1)).decode()
     return Remainder(recipe, inputs, output_sha256(reduction.lines), tasks, sums).sealed()
+
+
+def stamp(source: Source) -> Stamp:
+    """Taken before a job, since hashing then would delay the many jobs that end exact."""
+    with reading(source.name):
+        status = source.path.stat()
+    return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def fingerprints(sources: Iterable[Source]) -> list[tuple[str, str]]:
@@ -82,6 +93,14 @@ def output_sha256(lines: bytes) -> str:
 def without_intervals(lines: bytes) -> bytes:
     has_them = lines.count(b"\t", 0, lines.find(b"\n")) > 1
     return re.sub(rb"\t[^\t\n]*\t[^\t\n]*\n", b"\n", lines) if has_them else lines
+
+
+def _sha256_if_unchanged(source: Source, before: Stamp) -> str:
+    with suppress(InputError):
+        digest = _file_sha256(source)
+        if stamp(source) == before:
+            return digest
+    return "changed while the job ran"
 
 
 def _file_sha256(source: Source) -> str:

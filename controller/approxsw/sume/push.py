@@ -8,12 +8,13 @@ import shlex
 import signal
 import subprocess
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from approxsw.errors import ApproxSWError, InputError, JobError
 from approxsw.sume import overlay, toolchain
+from approxsw.sume.lock import holding_board
 from approxsw.sume.project import Project
 from approxsw.sume.steps import Command, Step, board_steps, build_steps, built_bitstream
 
@@ -51,7 +52,7 @@ class Push:
             if step.note:
                 yield f"  # {step.note}"
 
-    def run(self) -> Iterator[str]:
+    def run(self, lock_folder: Path) -> Iterator[str]:
         """Says what is happening, as it goes."""
         self._logs.mkdir(exist_ok=True)
         for step in self.steps:
@@ -62,7 +63,8 @@ class Push:
                 )
             yield f"{step.name}: logging to {log}"
             self._record(step, done=False)
-            _run_step(step, log)
+            with nullcontext() if step in self._build else holding_board(lock_folder):
+                _run_step(step, log)
             self._record(step, done=True)
 
     def _steps_done(self) -> int:

@@ -1,6 +1,5 @@
 """A controller's hold on a board: its tables, and the frames on nf0."""
 
-import fcntl
 import select
 import socket
 import threading
@@ -9,12 +8,13 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from approxsw.control.driver import Mastership, Session, StreamEvent
-from approxsw.errors import InputError, SwitchError
+from approxsw.errors import SwitchError
 from approxsw.pipeline.program import Program
 from approxsw.softswitch.ports import open_interface
 from approxsw.sume.board import without_digest
 from approxsw.sume.driver import SumeDriver
 from approxsw.sume.flow_api import FlowApi
+from approxsw.sume.lock import holding_board
 from approxsw.sume.project import Project
 from approxsw.sume.testdata import INITIAL_ENTRIES
 from approxsw.topology.model import Target
@@ -24,7 +24,7 @@ _LARGEST_FRAME_BYTES = 1 << 14
 
 
 class SumeSession(SumeDriver):
-    """A board has no elections: whoever holds the lock in `folder` is its controller."""
+    """`folder` holds the board's lock and its journal."""
 
     silence_hint = "Check that it runs ApproxSW's bitstream: approxsw sume push programs it"
 
@@ -34,12 +34,9 @@ class SumeSession(SumeDriver):
         self.target = target
         project = Project.from_environment()
         with ExitStack() as stack:
+            stack.enter_context(holding_board(folder))
             try:
-                lock = stack.enter_context((folder / "sume.lock").open("wb"))
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
                 self._socket = stack.enter_context(open_interface(target.address))
-            except BlockingIOError:
-                raise InputError("another controller has the board. End it first") from None
             except OSError as error:
                 raise SwitchError(
                     f"cannot open {target.address}: {error.strerror}. "

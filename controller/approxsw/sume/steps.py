@@ -160,6 +160,7 @@ def _check_tables(project: Project) -> None:
         board.read_register("packets")
         if not all(map(board.holds, INITIAL_ENTRIES)):
             raise JobError(
-                f"the tables were not loaded. The bitstream and {_CONFIG_WRITES} must come from "
-                "one build, and a board's first bitstream may need a reboot"
+                "the tables were not loaded, or a controller has replaced them since. The "
+                f"bitstream and {_CONFIG_WRITES} must come from one build, and a board's first "
+                "bitstream may need a reboot"
             )

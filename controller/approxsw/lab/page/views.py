@@ -86,18 +86,24 @@ def stand_ins(report: Report) -> Iterator[StandIn]:
 
 
 def key_rows(report: Report) -> Iterator[KeyRow]:
-    numbers = [[_magnitude(n) for n in (top.value, top.low, top.high)] for top in report.top_keys]
-    largest = max((n for row in numbers for n in row if n is not None), default=0) or 1
+    numbers = [[_number(n) for n in (top.value, top.low, top.high)] for top in report.top_keys]
+    largest = max((abs(n) for row in numbers for n in row if n is not None), default=0) or 1
     for top, row in zip(report.top_keys, numbers, strict=True):
         value, *ends = (None if n is None else float(100 * n / largest) for n in row)
         known = sorted(end for end in ends if end is not None)
-        interval = Bar("interval", known[0], known[1] - known[0]) if len(known) == 2 else None
-        yield KeyRow(top, value or 0, interval)
+        yield KeyRow(top, abs(value or 0), _interval(*known) if len(known) == 2 else None)
 
 
-def _magnitude(text: str | None) -> Decimal | None:
+def _interval(low: float, high: float) -> Bar:
+    """Bars show magnitudes, so an interval that holds zero starts there."""
+    near, far = sorted((abs(low), abs(high)))
+    start = 0 if low < 0 < high else near
+    return Bar("interval", start, far - start)
+
+
+def _number(text: str | None) -> Decimal | None:
     try:
-        number = abs(Decimal(text or ""))
+        number = Decimal(text or "")
     except InvalidOperation:
         return None
     return number if number.is_finite() else None
