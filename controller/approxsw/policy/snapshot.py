@@ -33,7 +33,7 @@ class Task:
 
 
 def is_empty(size: int, records: int) -> bool:
-    """Such a task says nothing of any other, so it is no peer or donor. An empty split has size 1."""
+    """Such a task says nothing of others, so it is no peer or donor. An empty split has size 1."""
     return size <= 1 and not records
 
 
