@@ -113,7 +113,7 @@ def test_everything_ends_with_a_killed_master(shell):
 
 
 def daemon(shell, name):
-    [process] = (p for p in shell.processes() if f"approxsw.runtime.{name}_daemon" in p.cmdline())
+    [process] = shell.processes(f"approxsw.runtime.{name}_daemon")
     return process
 
 

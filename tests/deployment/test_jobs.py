@@ -18,7 +18,7 @@ def pair_with(link_options):
 
 
 def process_of(shell, word):
-    return next(p for p in shell.processes() if any(word in part for part in p.cmdline()))
+    return shell.processes(word)[0]
 
 
 def test_a_twin_in_another_rack_stands_in(shell, switch):

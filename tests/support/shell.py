@@ -57,10 +57,12 @@ class Shell:
         stdout, _ = self.start("ctl", *arguments, "--json").communicate(timeout=100)
         return json.loads(stdout or "null")
 
-    def processes(self):
+    def processes(self, word=""):
+        """Those with `word` in their command. Any process may end while it is looked at."""
         found = []
         for process in psutil.process_iter():
             with suppress(psutil.Error):
-                if process.environ().get("APPROXSW_TEST_TAG") == self._tag:
+                ours = process.environ().get("APPROXSW_TEST_TAG") == self._tag
+                if ours and word in " ".join(process.cmdline()):
                     found.append(process)
         return found
