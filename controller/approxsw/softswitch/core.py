@@ -29,21 +29,21 @@ class Core:
 
     def __init__(self, compiled: Path = COMPILED) -> None:
         self.compiled = compiled
-        self.library = library.load(compiled.name)
+        self.native = library.load(compiled.name)
         config = _config(compiled)
         self._tables = {_alias(t["name"]): (n, t) for n, t in enumerate(keyed_tables(config))}
         self._counters = {counter["name"]: counter for counter in config["counter_arrays"]}
         self._output: ctypes.Array[ctypes.c_char] | None = None
         self.entities: dict[tuple[str, tuple[int, ...]], Entity] = {}
-        self.handle = self.library.core_new()
+        self.handle = self.native.core_new()
         if not self.handle:
             raise MemoryError
         # At exit the forwarding thread may still be using the core.
-        weakref.finalize(self, self.library.core_free, self.handle).atexit = False
+        weakref.finalize(self, self.native.core_free, self.handle).atexit = False
 
     def reset(self) -> None:
         """Empties tables, registers and counters. Multicast groups stay, as they do on BMv2."""
-        if not self.library.core_reset(self.handle):
+        if not self.native.core_reset(self.handle):
             raise MemoryError
         self.entities = {key: e for key, e in self.entities.items() if isinstance(e, Group)}
 
@@ -54,7 +54,7 @@ class Core:
             number, table = self._tables[entity.table]
             action = table["action_ids"][list(map(_alias, table["actions"])).index(entity.action)]
             arguments = _words(entity.arguments)
-            if not self.library.core_put_entry(
+            if not self.native.core_put_entry(
                 self.handle, number, _words(entity.key), action, arguments, len(arguments)
             ):
                 raise TableFullError(f"the table {entity.table} is full")
@@ -63,7 +63,7 @@ class Core:
     def remove(self, entity: Entity) -> None:
         if isinstance(entity, Entry):
             number, _ = self._tables[entity.table]
-            self.library.core_remove_entry(self.handle, number, _words(entity.key))
+            self.native.core_remove_entry(self.handle, number, _words(entity.key))
         else:
             self._put_group(Group(entity.id))
         del self.entities[entity.identity]
@@ -71,7 +71,7 @@ class Core:
     def _put_group(self, group: Group) -> None:
         halves = [half for replica in sorted(group.replicas) for half in replica]
         replicas = (ctypes.c_uint16 * len(halves))(*halves)
-        if not self.library.core_put_group(self.handle, group.id, replicas, len(group.replicas)):
+        if not self.native.core_put_group(self.handle, group.id, replicas, len(group.replicas)):
             raise MemoryError
 
     def read_counter(self, name: str) -> list[Count]:
@@ -79,7 +79,7 @@ class Core:
         cell = _words((0, 0))
         counts = []
         for index in range(counter["size"]):
-            self.library.core_read_counter(self.handle, counter["id"], index, cell)
+            self.native.core_read_counter(self.handle, counter["id"], index, cell)
             counts.append(Count(*cell))
         return counts
 
@@ -98,7 +98,7 @@ class Core:
         """Takes and returns frames in the form of `label_frames`, good until the next call."""
         if self._output is None:
             self._output = ctypes.create_string_buffer(_OUTPUT_BYTES)
-        size = self.library.core_process_batch(
+        size = self.native.core_process_batch(
             self.handle, batch, len(batch), int(now * 1e6), self._output, _OUTPUT_BYTES
         )
         if size > _OUTPUT_BYTES:

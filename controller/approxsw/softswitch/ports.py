@@ -63,7 +63,7 @@ class Ports:
         """Blocks until `close`."""
         ports = (library.Port * len(self._ports))(*self._ports)
         with self._cpu_inside, self._loopback:
-            error = core.library.core_serve(core.handle, self._loopback.fileno(), ports, len(ports))
+            error = core.native.core_serve(core.handle, self._loopback.fileno(), ports, len(ports))
         if error:
             raise OSError(error, os.strerror(error))
 
