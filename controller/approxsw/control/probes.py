@@ -35,6 +35,10 @@ class _Probe:
     sent_at: float = 0.0
 
 
+def probe_packet(store: Store, page: int, *, clear: bool, sequence: int = 0) -> Packet:
+    return Packet(Kind.PROBE, job=0, sequence=sequence, payload=_PROBE.pack(store, clear, page))
+
+
 class Prober:
     def __init__(self, driver: Driver, first_sequence: int) -> None:
         self._driver = driver
@@ -71,8 +75,8 @@ class Prober:
             probe.sent_at = now
             sequence = next(self._sequences) % (1 << 32)
             self._in_flight[sequence] = probe
-            payload = _PROBE.pack(probe.request.store, probe.request.clear, probe.page)
-            packet = Packet(Kind.PROBE, job=0, sequence=sequence, payload=payload)
+            request = probe.request
+            packet = probe_packet(request.store, probe.page, clear=request.clear, sequence=sequence)
             self._driver.packet_out(pack_frame(Frame(CONTROLLER, CONTROLLER, packet)))
 
     def receive(self, page: Packet) -> None:

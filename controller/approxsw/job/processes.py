@@ -63,8 +63,7 @@ class Child:
             self.pid = fork(main)
 
     def ask_to_end(self) -> None:
-        with suppress(OSError):
-            self.channel.send(None)
+        tell(self.channel, None)
 
     def wait(self) -> int:
         """Returns the exit code. A child that will not end, or has crashed, is swept up."""
@@ -87,6 +86,12 @@ def serve_until_closed(serve: Callable[[Channel], None], channel: Channel) -> No
             serve(channel)
         except ApproxSWError as error:
             channel.send(error)
+
+
+def tell(channel: Channel, order: object) -> None:
+    # A process that has died is noticed when its channel is next read.
+    with suppress(OSError):
+        channel.send(order)
 
 
 def next_order(channel: Channel) -> Any:

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from approxsw.pipeline.program import P4_SOURCES
 
-TOP_FILE = "approxsw.p4"
 _PIPELINE_FILE = "pipeline.p4"
 
 _INCLUDE = re.compile(r'#include "(?:.*/)?(.+)"')

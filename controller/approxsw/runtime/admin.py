@@ -10,10 +10,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import psutil
-
 from approxsw.errors import ApproxSWError, InputError, SwitchError
 from approxsw.runtime import registry
+from approxsw.runtime.supervised import is_running
 
 _ANSWER_SECONDS = 60
 
@@ -89,13 +88,10 @@ def _controllers() -> list[int]:
     running = []
     for path in registry.folder().glob("controller-*.sock"):
         pid = int(path.stem.removeprefix("controller-"))
-        try:
-            if psutil.Process(pid).status() != psutil.STATUS_ZOMBIE:
-                running.append(pid)
-                continue
-        except psutil.NoSuchProcess:
-            pass
-        path.unlink(missing_ok=True)
+        if is_running(pid):
+            running.append(pid)
+        else:
+            path.unlink(missing_ok=True)
     return sorted(running)
 
 

@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 
 from approxsw.control.controller import Controller
+from approxsw.control.driver import Connector
 from approxsw.control.operations import Operations
 from approxsw.control.service import Service
 from approxsw.errors import InputError
@@ -14,7 +15,6 @@ from approxsw.pipeline.program import Program
 from approxsw.policy.loading import load_policy
 from approxsw.runtime import admin, daemon, registry
 from approxsw.runtime.deployment import ControllerSetup
-from approxsw.sume.session import SumeSession
 
 log = logging.getLogger("approxsw.controller")
 
@@ -26,7 +26,7 @@ def run_controller(setup: ControllerSetup, on_ready: Callable[[Service], None]) 
         setup.program or Program.load(),
         push=setup.push,
         election_id=setup.election_id,
-        connect=partial(SumeSession, registry.folder()) if setup.board else None,
+        connect=_board_connector() if setup.board else None,
     )
     with closing(service), ExitStack() as stack:
         service.start()
@@ -36,6 +36,12 @@ def run_controller(setup: ControllerSetup, on_ready: Callable[[Service], None]) 
             log.warning("approxsw ctl cannot reach this controller: %s", error)
         on_ready(service)
         service.run(outlive_rejections=setup.outlive_rejections)
+
+
+def _board_connector() -> Connector:
+    from approxsw.sume.session import SumeSession  # Every job waits for this module's imports.
+
+    return partial(SumeSession, registry.folder())
 
 
 def main(setup: ControllerSetup, ready: Callable[[object], None]) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal, Self, get_args
 
 from approxsw.errors import ApproxSWError, InputError
 from approxsw.pipeline.program import Program
@@ -16,7 +16,7 @@ from approxsw.topology.model import Target, Topology
 
 PathName = str | os.PathLike[str]
 SwitchName = Literal["embedded", "bmv2", "sume"]
-SWITCHES = ("embedded", "bmv2", "sume")
+SWITCHES = get_args(SwitchName)
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import secrets
 import selectors
 import time
 from collections.abc import Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from approxsw.job.link import Link
 from approxsw.job.mappers import Mapper
 from approxsw.job.master import Master
 from approxsw.job.plan import Plan
-from approxsw.job.processes import Child
+from approxsw.job.processes import Child, tell
 from approxsw.job.reducer import Reducer
 from approxsw.job.reducer_host import Order, serve_reducer
 from approxsw.job.reduction import Reduction
@@ -82,7 +82,7 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
             link.send(master.step(now))
             watch.step(now)
             if unprepared and master.expects_proxies:
-                _tell(reducer, Order.PREPARE_ESTIMATES)
+                tell(reducer.channel, Order.PREPARE_ESTIMATES)
                 unprepared = False
             if now >= check_at:
                 fabric.check()
@@ -94,14 +94,8 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
 
         fabric.check()
         watch.show(time.monotonic())
-        _tell(reducer, Order.RESULT)
+        tell(reducer.channel, Order.RESULT)
         return master, _answer_of(reducer)
-
-
-def _tell(reducer: Child, order: Order) -> None:
-    # A reducer that has died is noticed when its channel is next read.
-    with suppress(OSError):
-        reducer.channel.send(order)
 
 
 def _answer_of(reducer: Child) -> Any:

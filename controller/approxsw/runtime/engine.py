@@ -4,12 +4,12 @@ import logging
 import selectors
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import partial
 
 from approxsw.errors import ApproxSWError, JobError
 from approxsw.job.master import Master
 from approxsw.job.plan import Attempt
+from approxsw.job.processes import tell
 from approxsw.job.splits import Split
 from approxsw.job.worker import Ask, Ended, Reading, Start, Terminate
 from approxsw.runtime.pools import Pool, Worker
@@ -38,7 +38,7 @@ class Engine:
         master, pool = self._master, self._pool
         for loser in master.take_terminations():
             if loser in self._busy:
-                _order(self._busy[loser], Terminate(loser))
+                tell(self._busy[loser].channel, Terminate(loser))
         while pool.has_worker and (attempt := master.start_next(time.monotonic(), pool.places)):
             task = master.ledger.tasks[attempt.task]
             worker = self._busy[attempt] = pool.take(avoid=task.host)
@@ -47,11 +47,11 @@ class Engine:
                 worker.channel, selectors.EVENT_READ, partial(self._hear, attempt)
             )
             known_as = Attempt(self._reruns[task.id], 1) if self._reruns else attempt
-            _order(worker, Start(attempt, self._splits[task.id], known_as))
+            tell(worker.channel, Start(attempt, self._splits[task.id], known_as))
 
     def ask_for_readings(self) -> None:
         for worker in self._busy.values():
-            _order(worker, Ask())
+            tell(worker.channel, Ask())
 
     def _hear(self, attempt: Attempt) -> None:
         worker = self._busy[attempt]
@@ -76,9 +76,3 @@ class Engine:
         self.readings.pop(attempt, None)
         self._master.ended(attempt)
         return worker
-
-
-def _order(worker: Worker, order: object) -> None:
-    # A worker that has died is noticed when its channel is next read.
-    with suppress(OSError):
-        worker.channel.send(order)

@@ -14,6 +14,13 @@ from approxsw.errors import SwitchError
 _LOG_TAIL_BYTES = 4096
 
 
+def is_running(pid: int) -> bool:
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
 class Vital(NamedTuple):
     """Enough for any process to check on this one."""
 
@@ -22,10 +29,8 @@ class Vital(NamedTuple):
     log: str
 
     def check(self) -> None:
-        with suppress(psutil.NoSuchProcess):
-            if psutil.Process(self.pid).status() != psutil.STATUS_ZOMBIE:
-                return
-        raise self.failure()
+        if not is_running(self.pid):
+            raise self.failure()
 
     def failure(self) -> SwitchError:
         tail = ""

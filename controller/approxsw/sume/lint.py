@@ -1,4 +1,4 @@
-"""The rules of the P4→NetFPGA flow that a P4 compiler does not know. docs/sume.md lists them."""
+"""The rules of the P4→NetFPGA flow that a P4 compiler does not know. See docs/sume-program.md."""
 
 import re
 from collections.abc import Callable, Iterator

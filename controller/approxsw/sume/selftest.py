@@ -9,11 +9,12 @@ from pathlib import Path
 
 from approxsw.control import progress
 from approxsw.control.driver import StreamEvent
+from approxsw.control.probes import probe_packet
 from approxsw.control.similarity import Matrix
 from approxsw.errors import SwitchError
 from approxsw.pipeline.entities import Entry, Update, Verb
 from approxsw.sume.session import INTERFACE, SumeSession
-from approxsw.sume.testdata import frame_to, probe, station
+from approxsw.sume.testdata import frame_to, station
 from approxsw.topology.model import Target
 from approxsw.wire.constants import CPU_PORT, DRAW_BITS, Flag, Kind, Outcome, Store
 from approxsw.wire.frames import unpack_frame
@@ -84,7 +85,7 @@ class _Checks:
     def _read(self, store: Store, *, clear: bool = False) -> bytes:
         words = b""
         for page in SUME.pages(store, 0, SUME.slots):
-            self._send(probe(store, page, clear=clear))
+            self._send(probe_packet(store, page, clear=clear))
             words += self._receive(Kind.PAGE).payload[-8 * SUME.page_words :]
         return words
 

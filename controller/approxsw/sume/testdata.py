@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import TypedDict
 
+from approxsw.control.probes import probe_packet
 from approxsw.pipeline.entities import Entry
 from approxsw.sume.emulation import EmulatedBoard
 from approxsw.sume.entries import PORT_BITS, on_board
@@ -23,10 +24,6 @@ def station(port: int) -> Station:
 
 def frame_to(port: int, packet: Packet, source: int = _WORKER) -> bytes:
     return pack_frame(Frame(station(source), station(port), packet))
-
-
-def probe(store: Store, page: int, *, clear: bool = False) -> Packet:
-    return Packet(Kind.PROBE, job=0, payload=bytes((store, clear, 0, page)))
 
 
 # Few, since the whole board's simulation is reported to fail beyond about eight.
@@ -81,7 +78,7 @@ def _packets() -> Iterator[tuple[int, bytes]]:
         output._replace(lanes=1),
         Packet(Kind.HEARTBEAT, _JOB, task=2, records=40, age_ms=100),
         Packet(Kind.HEARTBEAT, _JOB, task=3),
-        probe(Store.PROGRESS, 0, clear=True),
+        probe_packet(Store.PROGRESS, 0, clear=True),
     ):
         yield _WORKER, frame_to(_REDUCER, packet)
     yield _REDUCER, frame_to(_WORKER, Packet(Kind.ACK, _JOB, task=1), _REDUCER)
@@ -90,4 +87,4 @@ def _packets() -> Iterator[tuple[int, bytes]]:
     yield CPU_PORT, frame_to(_MASTER, Packet(Kind.PROXY_COMPLETION, _JOB), CPU_PORT)
     for store in Store:
         for clear in (True, False):
-            yield CPU_PORT, frame_to(CPU_PORT, probe(store, 1, clear=clear), CPU_PORT)
+            yield CPU_PORT, frame_to(CPU_PORT, probe_packet(store, 1, clear=clear), CPU_PORT)

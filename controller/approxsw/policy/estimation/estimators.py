@@ -12,7 +12,6 @@ _MEDIAN_TRUST = 0.5
 _MEAN_TRUST = 0.25
 # Keeps a handful of records from being taken for the whole task.
 _PRIOR_RECORDS = 10
-_OWN_SPREAD = 1.0
 
 
 @dataclass(frozen=True)
@@ -67,5 +66,5 @@ def estimate(table: DonorTable, straggler: Straggler, method: Method) -> Estimat
             missing *= total / missing.sum()
 
     variance = (left * output.size) ** 2 * table.variance(weights)
-    variance += record * (np.abs(missing) + record) + (_OWN_SPREAD * novelty * growth * own) ** 2
+    variance += record * (np.abs(missing) + record) + (novelty * growth * own) ** 2
     return Estimate(missing, variance, record**2, total, record * volume)
