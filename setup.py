@@ -36,5 +36,6 @@ setup(
         *(native(name, "softswitch/native/*.c") for name in SWITCHES),
         native("approxsw.job._tally", "job/native/tally.c"),
         native("approxsw.job._packing", "job/native/packing.c"),
+        native("approxsw.job._lines", "job/native/lines.c"),
     ],
 )

@@ -7,6 +7,7 @@ import threading
 
 import approxsw
 from approxsw.control import forwarding
+from approxsw.job import _lines
 from approxsw.job.outbox import Outbox
 from approxsw.job.sums import NotANumberError
 from approxsw.pipeline.entities import Verb
@@ -61,6 +62,17 @@ def exercise_combiner(rng):
         outbox.flush(0)
 
 
+def exercise_lines(rng):
+    parts = [b"\t", b"\n", b".", b"-", b"9" * 400, b"1", b"k" * 7, b"\0"]
+    for _ in range(5000):
+        block = b"".join(rng.choices(parts, k=rng.randrange(40))) + b"\n"
+        key_format = rng.choice(parts), rng.randrange(4)
+        _lines.sort(block, *key_format)
+        _lines.deal(block, rng.randbytes(rng.randrange(50)), rng.randrange(1, 256), *key_format)
+        _lines.largest(block, rng.randrange(80))
+        _lines.magnitude(block)
+
+
 if __name__ == "__main__":
     rng, core = random.Random(3), Core()
     for entity in forwarding.entities(
@@ -71,5 +83,6 @@ if __name__ == "__main__":
     exercise_sume_core(rng)
     exercise_sockets(rng, core)
     exercise_combiner(rng)
+    exercise_lines(rng)
     outcomes = [count.packets for count in core.read_counter("outcomes")]
     print(json.dumps({"package": approxsw.__file__, "outcomes": outcomes}))

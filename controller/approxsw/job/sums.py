@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from decimal import Decimal
 
 from approxsw.job._tally import Tally
+from approxsw.job.keys import BY_TAB
 
 Number = int | Decimal
 
@@ -59,6 +60,10 @@ class Sums:
             counts += array("Q", (records for _, (_, records) in entries)).tobytes()
             self._decimals, self._decimal_bytes = {}, 0
         return lines, counts
+
+    def sorted_lines(self) -> bytes:
+        """One line for each key. The sums are of no further use."""
+        return sorted_lines(self.to_dict()) if self._decimals else BY_TAB.sort(self.drain()[0])
 
     def to_dict(self) -> Mapping[bytes, Number]:
         whole = self._tally.to_dict()

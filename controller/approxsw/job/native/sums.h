@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "hash.h"
+
 struct entry {
     size_t key_start;
     uint32_t key_size;
@@ -22,18 +24,6 @@ struct sums {
     char *keys;
     size_t keys_size, keys_capacity;
 };
-
-static inline uint32_t hash_key(uint64_t seed, const char *key, size_t size) {
-    uint64_t hash = seed + size, word;
-    for (; size >= 8; key += 8, size -= 8) {
-        memcpy(&word, key, 8);
-        hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-        hash ^= hash >> 29;
-    }
-    for (word = 0; size > 0; size--) word = word << 8 | (uint8_t)key[size - 1];
-    hash = (hash ^ word) * UINT64_C(0x9E3779B97F4A7C15);
-    return ((hash ^ hash >> 32) * UINT64_C(0xD6E8FEB86659FD93)) >> 32;
-}
 
 static bool grow_entries(struct sums *sums) {
     size_t capacity = sums->capacity ? 2 * sums->capacity : 64, last = 2 * capacity - 1;

@@ -1,0 +1,1 @@
+"""Holds and sorts more Map output than fits in memory. docs/shuffle.md has the design."""
