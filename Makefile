@@ -12,7 +12,7 @@ demo: $(INSTALLED)
 	@$(BIN)/approxsw demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadgroup $(ARGS)
 
 soak: $(INSTALLED)
 	APPROXSW_SEEDS=2000 $(BIN)/pytest -q tests/simulation/test_faults.py

@@ -9,6 +9,14 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    # These count the machine's namespaces, or make some, so they take turns.
+    for item in items:
+        if "deployment" in item.path.parts or item.path.name == "test_board.py":
+            item.add_marker(pytest.mark.xdist_group("namespaces"))
+
+
 @pytest.fixture
 def shell(tmp_path):
     # pytest's own folders are too deep for a Unix socket's path.

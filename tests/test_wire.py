@@ -5,13 +5,20 @@ from hypothesis import strategies as st
 
 from approxsw.wire.frames import Frame, Station, pack_frame, unpack_frame
 from approxsw.wire.layers import ApproxSW
-from approxsw.wire.messages import GroupState, Open
+from approxsw.wire.messages import Demand, GroupState, Open
 from approxsw.wire.packet import MalformedPacketError, Packet, pack, unpack
 from approxsw.wire.settings import Settings
 from tests.support.frames import udp
 
 PACKET = Packet(*range(1, 15), payload=b"end")
-OPEN = Open(GroupState(b"\n\0\0\4", True, 1, 2, 3, 4, 5, 6), Settings(seed=7), (8, 9))
+OPEN = Open(
+    GroupState(b"\n\0\0\4", True, 1, 2, 3, 4, 5, 6),
+    Settings(seed=7),
+    (8, 9),
+    Demand(2, 3, 4, 5),
+    6,
+    (b"\n\0\0\3",),
+)
 
 
 def test_the_header_is_laid_out_as_documented():
@@ -33,6 +40,11 @@ def test_frames_agree_with_scapy():
 
 def test_an_open_survives_fields_that_a_later_version_appends():
     assert Open.unpack(OPEN.pack() + b"later") == OPEN
+
+
+def test_an_open_from_before_admission_asks_for_one_bank():
+    earlier = OPEN.pack()[: -Demand.LAYOUT.size - 13]
+    assert Open.unpack(earlier) == Open(OPEN.state, OPEN.settings, OPEN.sizes, Demand(tasks=2))
 
 
 @given(st.integers(0, 200), st.integers(0, 200), st.binary(max_size=8))

@@ -26,6 +26,9 @@ const bit<16> MAX_PAYLOAD_BYTES = 0x590;
 #define KIND_VERDICT 8w0x05
 #define KIND_COMMITTED 8w0x06
 #define KIND_TERMINATE 8w0x07
+#define KIND_ECHO 8w0x08
+#define KIND_PROGRESS 8w0x09
+#define KIND_DONORS 8w0x0a
 #define KIND_OPEN 8w0x11
 #define KIND_CLOSE 8w0x12
 #define KIND_GRANT 8w0x21

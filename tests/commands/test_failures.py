@@ -38,6 +38,25 @@ def old_output(shell):
         ("in --workers 0", "--workers must be from 1"),
         ("in --theta nan", "--theta must lie between 0 and 1"),
         ("in --max-proxied 25", "--max-proxied must be a share"),
+        ("*.missing", "no file matches *.missing"),
+        ("in --reducers 65", "--reducers must be from 0 to 64"),
+        ("in --reducer no-such-program", "the reducer no-such-program is not on PATH"),
+        ("in --reducer cat --method median", "With a --reducer, use --method backup"),
+        ("in --reducer cat --intervals", "--intervals are for sums"),
+        ("in --partition-fields 2", "--partition-fields must be from 1 to 1"),
+        ("in --cmdenv A", "--cmdenv A is not NAME=VALUE"),
+        ("in --files nothing", "--files names nothing, which does not exist"),
+        ("in --files in#../up", "gives a name outside"),
+        ("in -D mapreduce.partition.keycomparator.options=-nr", "is not supported"),
+        ("in --shuffle-memory lots", "--shuffle-memory lots is not a size"),
+        (
+            "in --shuffle-memory 1g --memory-limit 300MiB",
+            "1,024MiB does not fit --memory-limit 300",
+        ),
+        ("in --shuffle-memory 900TiB", "does not fit --memory-limit"),
+        ("in --engine spark", "Choose from local, dask"),
+        ("in --advertise there", "need --listen"),
+        ("in --reducer-hosts h9", "Choose from h2, h3, h4"),
         ("in --seed many", "Invalid value for '--seed'"),
     ],
 )
@@ -79,6 +98,48 @@ def test_a_stall_names_its_stage(shell):
         "run", "in", "-o", "out", "--mapper", HANGING, "--stall-timeout", 0.5, status=1
     )
     assert "nothing has moved for 0.5 s in the map stage: no output from task 0 (in)" in message
+
+
+@pytest.mark.parametrize(
+    ("reducer", "message"),
+    [
+        (
+            "sh -c 'echo broken >&2; exit 3'",
+            "reducer exited with status 3. Its stderr ends:\nbroken",
+        ),
+        ("sh -c 'kill -9 $PPID; sleep 600'", "the reducer has died"),
+        ("sleep 600", "the reduce stage: the reducer neither reads nor writes"),
+        ("sh -c 'kill -STOP $PPID'", "the reduce stage: the reducer does not answer"),
+    ],
+    ids=["exit status", "killed", "stuck", "frozen"],
+)
+def test_a_failing_reducer(shell, reducer, message):
+    job = "run", "in", "-o", "out", "--reducer", reducer, "--stall-timeout", 2
+    assert message in shell(*job, status=1)[1]
+
+
+def test_a_full_spill_disk_leaves_no_file(shell):
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    (shell.folder / "tmp").mkdir()
+    shell.environment["TMPDIR"] = str(shell.folder / "tmp")
+    job = "--mapper", "seq 999999", "--reducer", "cat", "--memory-limit", "80MiB"
+    _, message = shell("run", "in", "-o", "out", *job, status=1, preexec_fn=limit_file_size)
+    assert "cannot spill the shuffle to" in message and "File too large" in message
+    assert os.listdir(shell.folder / "tmp") == []
+
+
+@pytest.mark.parametrize("victim", ["os.getpid()", "os.getppid()"], ids=["mapper", "worker"])
+def test_a_task_that_is_killed_is_run_again(shell, victim):
+    mapper = shell.python_mapper(f"""
+print("a\\t1", flush=True)
+if os.environ["mapreduce_task_attempt_id"].endswith("1_0"):
+    os.kill({victim}, 9)
+    time.sleep(600)
+""")
+    output, message = shell("run", "in", "in", "in", "-o", "-", "--mapper", mapper)
+    assert output == b"a\t3\n" and "running task 1 again" in message and "Exact" in message
 
 
 def test_a_full_disk(shell):

@@ -17,7 +17,7 @@ def changed(layer, **fields):
 MALFORMED = {
     "wrong magic": output(0, magic=1),
     "later version": output(0, version=2),
-    "unknown kind": message(0x08),
+    "unknown kind": message(0x0B),
     "kind zero": message(0),
     "payload longer than stated": output(0, payload_bytes=3),
     "payload shorter than stated": output(0, payload_bytes=300),
@@ -68,6 +68,12 @@ def test_a_host_cannot_speak_for_the_controller_or_the_switch(rig, packet):
 def test_the_controller_reaches_a_host(rig, kind):
     assert rig.exchange(CPU, message(kind)) == {4: [bytes(message(kind))]}
     assert rig.outcomes() == {"FROM_CONTROLLER": 1}
+
+
+@pytest.mark.parametrize("kind", ["ECHO", "PROGRESS", "DONORS"])
+def test_hosts_reach_each_other(rig, kind):
+    assert rig.exchange(2, message(kind)) == {4: [bytes(message(kind))]}
+    assert rig.outcomes() == {"RELAYED": 1}
 
 
 @pytest.mark.parametrize("kind", ["OPEN", "CLOSE"])

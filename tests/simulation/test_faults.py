@@ -1,4 +1,4 @@
-"""Seeded jobs with loss, repeats, reordering and a dying controller.
+"""Seeded jobs with loss, repeats, reordering, a dying controller and a killed worker.
 
 `make soak` runs 2,000 of them.
 """
@@ -6,6 +6,7 @@
 import os
 import random
 from collections import Counter
+from functools import partial
 
 import pytest
 
@@ -50,7 +51,10 @@ def test_a_job_ends_closes_each_task_once_and_is_exact_unless_it_says_otherwise(
         cluster.clock.at(dies_at + rng.uniform(0, 2), cluster.start_controller)
 
     method = rng.choice(list(Method))
-    result = cluster.run(scripts, Settings(method, seed), rng.choice([4, 16, 32]))
+    workers, reducers = rng.choice([4, 16, 32]), rng.choice([1, 1, 3])
+    job = cluster.submit(scripts, Settings(method, seed), workers, reducers=reducers)
+    cluster.clock.at(rng.uniform(0, 3), partial(job.kill, rng.randrange(len(scripts))))
+    result = job.finish()
 
     assert closings == dict.fromkeys(range(len(scripts)), 1)
     proxied = [result.report.task_details[n] for n in result.proxied_tasks]

@@ -45,9 +45,8 @@ def test_many_files_are_fitted_to_the_boards_slots(shell, on_board):
     stdout, _ = shell("run", "in", "-o", "-", "--report", "report.json", *on_board)
     assert stdout == sequential(*TEXTS * 3)
     assert [task["watched"] for task in shell.report()["task_details"]] == [True] * 16
-    assert (
-        "watches 16 tasks" in shell("run", "in", "-o", "-", "--tasks", 17, *on_board, status=2)[1]
-    )
+    stdout, message = shell("run", "in", "-o", "-", "--tasks", 17, *on_board)
+    assert stdout == sequential(*TEXTS * 3) and "more tasks than the switch has slots" in message
 
 
 def test_the_selftest_passes_and_leaves_the_tables_empty(shell, board, on_board):

@@ -47,10 +47,10 @@ def test_with_faults_a_job_is_exact_but_for_its_proxied_tasks(seed):
     assert {key: result.sums[key] for key in others} == others
 
 
-def test_a_job_with_more_tasks_than_slots_is_waited_for():
+def test_a_job_with_more_tasks_than_slots_is_pushed_back():
     scripts = with_stragglers(17, {16}, seconds=0.3)
     result = on_board().run(scripts, Settings(), 17)
-    assert result.sums == exact_sums(scripts)
+    assert (result.proxied_tasks, result.report.pushback.status) == ([16], "too_many_tasks")
     assert not any(task.watched for task in result.report.task_details)
 
 

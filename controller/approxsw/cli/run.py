@@ -7,9 +7,11 @@ from typer import Argument, Exit, Option
 from approxsw.cli import BEGAN_AT, options
 from approxsw.cli.summary import summarise
 from approxsw.cli.terminal import progress_display, say
+from approxsw.job.shuffle.memory import POOL_BYTES
 from approxsw.runtime import api
 from approxsw.runtime.choices import STALL_TIMEOUT_SECONDS, MethodName
 from approxsw.runtime.deployment import SwitchName
+from approxsw.runtime.placement import EngineName
 from approxsw.wire.settings import Settings
 
 _METHODS = ", ".join(get_args(MethodName))
@@ -18,7 +20,8 @@ _APPROXIMATE_STATUS = 3
 
 def run(
     inputs: Annotated[
-        list[str], Argument(metavar="INPUT", help="Files (gzip too), folders, or - for stdin.")
+        list[str],
+        Argument(metavar="INPUT", help="Files (gzip too), folders, globs, URLs, or - for stdin."),
     ],
     output: Annotated[
         str, Option("-o", "--output", metavar="OUT", help="The result's file, or - for stdout.")
@@ -32,6 +35,46 @@ def run(
     mapper: Annotated[
         str | None,
         Option(metavar="CMD", help="Turns lines into key<TAB>value lines. [default: count words]"),
+    ] = None,
+    reducer: Annotated[
+        str | None,
+        Option(metavar="CMD", help="Reads lines sorted by key. NONE is map-only. [default: sum]"),
+    ] = None,
+    combiner: Annotated[
+        str | None, Option(metavar="CMD", help="Shrinks a mapper's sorted lines for the reducer.")
+    ] = None,
+    reducers: Annotated[
+        int | None, Option(metavar="N", help="Share the keys among N reducers. [default: 1]")
+    ] = None,
+    retries: Annotated[
+        int | None, Option(metavar="N", help="Run a failed task up to N more times. [default: 0]")
+    ] = None,
+    cmdenv: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="Set a variable for the commands.")
+    ] = None,
+    files: Annotated[
+        list[str] | None,
+        Option(metavar="PATH[#NAME],...", help="Run the commands in a folder with these files."),
+    ] = None,
+    separator: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="Parts the fields of a mapper's line. [default: tab]"),
+    ] = None,
+    key_fields: Annotated[
+        int | None, Option(metavar="N", help="The key is a line's first N fields. [default: 1]")
+    ] = None,
+    partition_fields: Annotated[
+        int | None, Option(metavar="N", help="Keys that agree in N fields meet at one reducer.")
+    ] = None,
+    define: Annotated[
+        list[str] | None, Option("-D", "--define", metavar="NAME=VALUE", help="A Hadoop setting.")
+    ] = None,
+    shuffle_memory: Annotated[
+        str | None, Option(metavar="SIZE", help="Each reducer's read pool. [default: 16MiB]")
+    ] = None,
+    memory_limit: Annotated[
+        str | None,
+        Option(metavar="SIZE", help="What a reducer may use. [default: its share of the machine]"),
     ] = None,
     encoding: Annotated[
         str | None, Option(metavar="E", help="The input's encoding. [default: utf-8]")
@@ -76,21 +119,54 @@ def run(
     switch: options.Switch = "embedded",
     topology: options.Topology = None,
     net: Annotated[bool, Option("--net", help="Use the network of approxsw net up.")] = False,
+    reducer_hosts: Annotated[
+        str | None,
+        Option(metavar="HOST,...", help="The topology's hosts for reducers. [default: the last]"),
+    ] = None,
+    engine: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What runs the tasks: local or dask. [default: local]"),
+    ] = None,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the tasks on this Dask cluster.")
+    ] = None,
     listen: Annotated[
         str | None,
-        Option(metavar="IP[:PORT]", help="Be the master here, for workers started by hand."),
+        Option(metavar="IP[:PORT]", help="Be the master here, for workers on other machines."),
+    ] = None,
+    advertise: Annotated[
+        str | None, Option(metavar="HOST[:PORT]", help="What workers call, if it is not --listen.")
+    ] = None,
+    relay: Annotated[
+        bool | None,
+        Option(
+            "--relay/--no-relay",
+            help="Be the switch too, at --listen. [default: with Dask or --advertise]",
+        ),
     ] = None,
     pcap: options.Pcap = None,
     program: options.Program = None,
     policy: options.Policy = None,
 ) -> None:
-    """Run a job through the switch, and write each key's sum."""
+    """Run a job through the switch, and write each key's sum or the reducer's output."""
     with progress_display() as on_progress:
         result = api.run(
             inputs,
             output,
             report=report,
             mapper=mapper,
+            reducer=reducer,
+            combiner=combiner,
+            reducers=reducers,
+            retries=retries,
+            cmdenv=cmdenv or (),
+            files=files or (),
+            separator=separator,
+            key_fields=key_fields,
+            partition_fields=partition_fields,
+            define=define or (),
+            memory_limit=memory_limit,
+            shuffle_memory=POOL_BYTES if shuffle_memory is None else shuffle_memory,
             method=cast(MethodName, method),
             seed=seed,
             encoding=encoding,
@@ -108,7 +184,12 @@ def run(
             switch=cast(SwitchName, switch),
             topology=topology,
             net=net,
+            reducer_hosts=reducer_hosts or (),
+            engine=cast(EngineName | None, engine),
+            scheduler=scheduler,
             listen=listen,
+            advertise=advertise,
+            relay=relay,
             pcap=pcap,
             program=program,
             policy=policy,

@@ -13,7 +13,8 @@ _NAMED_TASKS = 64
 def summarise(report: Report) -> str:
     lines = [
         f"{'Exact' if report.exact else 'Approximate'} result: "
-        f"{plural(report.keys, 'key')} from {plural(report.records, 'record')}, "
+        f"{plural(report.keys, 'key' if report.summed else 'line')} "
+        f"from {plural(report.records, 'record')}, "
         f"{plural(report.tasks, 'task')}, {report.seconds:.2f} s."
     ]
     if not report.exact:
@@ -24,7 +25,13 @@ def summarise(report: Report) -> str:
         )
     if report.total:
         lines += _total(report.total, report.exact)
-    if unwatched := sum(not task.watched and not task.proxied for task in report.task_details):
+    if report.retries:
+        lines.append(f"Started {plural(report.retries, 'attempt')} in place of failed ones.")
+    for group, counters in report.counters.items():
+        lines += (f"Counter {group}, {name}: {count:,}" for name, count in counters.items())
+    if report.pushback:
+        lines.append(f"The hosts watched this job in the switch's place: {report.pushback.reason}.")
+    elif unwatched := sum(not task.watched and not task.proxied for task in report.task_details):
         lines.append(f"The switch did not watch {plural(unwatched, 'task')}, so the job waited.")
     return "\n".join(lines)
 

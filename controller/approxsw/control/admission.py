@@ -1,6 +1,7 @@
 """The admission stage: lends a switch's banks to groups of tasks."""
 
 import zlib
+from collections import Counter
 from collections.abc import Callable, Iterable
 
 from approxsw.control.probes import Prober
@@ -29,10 +30,28 @@ class Banks:
             self._lent[job, group] = entry.arguments[0]
             tables.adopt((TABLE, job, group), [entry])
         self._unclaimed = set(self._lent)
+        self._quotas: dict[int, int] = {}
 
     @property
     def free(self) -> list[int]:
         return [bank for bank in range(self._geometry.banks) if bank not in self._lent.values()]
+
+    @property
+    def unpromised(self) -> int:
+        """Those that a new job can count on."""
+        held = Counter(job for job, _ in self._lent.keys() - self._unclaimed)
+        return self._geometry.banks - sum(max(n, held[job]) for job, n in self._quotas.items())
+
+    def promise(self, job: int, quota: int) -> None:
+        self._quotas[job] = quota
+
+    def end_promise(self, job: int) -> None:
+        del self._quotas[job]
+
+    def has_one_for(self, job: int) -> bool:
+        """A job may go past its quota, but never into another's."""
+        held = sum(holder == job for holder, _ in self._lent)
+        return bool(self.free) and (held < self._quotas[job] or self.unpromised > 0)
 
     def claim(self, key: GroupKey) -> int | None:
         """The bank that an earlier controller lent to this group, with its registers intact."""

@@ -4,7 +4,11 @@ from collections.abc import Iterable
 
 from approxsw.pipeline.entities import Entry
 
+# No job may fill the table. A task past this is still terminated, by its master.
+_MOST_A_JOB = 512
+
 
 def entries(job: int, proxied_tasks: Iterable[int]) -> list[Entry]:
     """Only for tasks that the master has closed. Sooner could lose one with no stand-in."""
-    return [Entry("closed_tasks", (job, task), "discard") for task in proxied_tasks]
+    latest = sorted(proxied_tasks)[-_MOST_A_JOB:]
+    return [Entry("closed_tasks", (job, task), "discard") for task in latest]

@@ -1,5 +1,6 @@
 """The controller: packet-ins and the time go in, and writes and packet-outs come out."""
 
+import logging
 import socket
 from collections.abc import Callable
 from functools import partial
@@ -7,18 +8,20 @@ from functools import partial
 from approxsw.control.driver import Driver
 from approxsw.control.job import Job, grant
 from approxsw.control.switch import Switch
+from approxsw.policy.admission import MAX_STREAMS, Room, refusal, streams_for
 from approxsw.policy.paper import built_in_policy
-from approxsw.policy.policy import PolicyFactory
+from approxsw.policy.policy import ROUND_SECONDS, PolicyFactory
 from approxsw.topology.model import Topology
 from approxsw.topology.routes import plan_routes
-from approxsw.wire.constants import Kind
+from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.frames import CONTROLLER, Frame, Station, pack_frame, unpack_frame
 from approxsw.wire.messages import Open, Status, group_of
 from approxsw.wire.packet import MalformedPacketError, Packet
 
-ROUND_SECONDS = 0.02
-# Any host can open a job, so their number is bounded. One past it gets a status, and runs exact.
+# Any host can open a job, so their number is bounded. One past it is pushed back.
 MAX_JOBS = 256
+
+log = logging.getLogger(__name__)
 
 
 class Controller:
@@ -75,21 +78,37 @@ class Controller:
     def _open(self, packet: Packet, reply: Callable[[Packet], None], now: float) -> None:
         opening = Open.unpack(packet.payload)
         if packet.job not in self.jobs:
-            reducer = self._topology.host_at(socket.inet_ntoa(opening.state.reducer_ip))
-            if reducer is None or len(self.jobs) >= MAX_JOBS:
-                status = Status.UNKNOWN_REDUCER if reducer is None else Status.NO_BANK
+            ips = map(socket.inet_ntoa, (opening.state.reducer_ip, *opening.more_reducer_ips))
+            reducers = [self._topology.host_at(ip) for ip in ips]
+            ports = [host.port for host in reducers if host]
+            if len(ports) < len(reducers):
+                status: Status | None = Status.UNKNOWN_REDUCER
+            elif len({port.switch for port in ports}) > 1:
+                status = Status.SCATTERED
+            elif ports[0].switch in self.switches:
+                status = self._refusal(opening, self.switches[ports[0].switch])
+            else:
+                return
+            if status is not None:
+                log.info("job %016x: pushed back with %s", packet.job, status.name)
                 reply(grant(packet.job, packet.task, packet.sequence, status))
                 return
-            if reducer.port.switch not in self.switches:
-                return
+            policy, switch = self._make_policy(opening.settings), self.switches[ports[0].switch]
+            first, *more = dict.fromkeys(port.number for port in ports)
             self.jobs[packet.job] = Job(
-                packet.job,
-                self._make_policy(opening.settings),
-                self.switches[reducer.port.switch],
-                reducer.port.number,
-                reply,
+                packet.job, policy, switch, first, reply, opening.demand, more
             )
-        self.jobs[packet.job].renew(group_of(packet.task), packet.sequence, opening, now)
+        group, answer = group_of(packet.task), bool(packet.flags & Flag.ACK_NOW)
+        self.jobs[packet.job].renew(group, packet.sequence, opening, now, answer=answer)
+
+    def _refusal(self, opening: Open, switch: Switch) -> Status | None:
+        if len(self.jobs) >= MAX_JOBS:
+            return Status.NO_SLOTS
+        if opening.state.was_watched:  # An earlier controller took it on.
+            return None
+        streams = sum(streams_for(job.demand) for job in self.jobs.values() if job.switch is switch)
+        room = Room(switch.banks.unpromised, MAX_STREAMS - streams)
+        return refusal(opening.demand, opening.settings, switch.driver.geometry, room)
 
     def _reply(self, name: str, master: Station, packet: Packet) -> None:
         # By the master's own switch, since the next one would take the packet for a forgery.
@@ -104,7 +123,7 @@ class Controller:
             switch.round_open = False
             for job in jobs:
                 job.end_round(now)
-            _share_banks(switch, jobs)
+                _lend_banks(job)
         if jobs and now >= switch.next_round_at:
             switch.round_open = True
             switch.next_round_at = now + ROUND_SECONDS
@@ -112,14 +131,13 @@ class Controller:
                 job.begin_round(now)
 
 
-def _share_banks(switch: Switch, jobs: list[Job]) -> None:
-    spare = ((job, group) for job in jobs for group in job.spare_groups())
-    for job in jobs:
-        for group in job.groups.values():
-            if group.status is not Status.NO_BANK:
-                continue
-            if not switch.banks.free and (found := next(spare, None)):
-                found[0].take_back_bank(found[1])
-            if not switch.banks.free:
-                return
-            job.lend_bank(group)
+def _lend_banks(job: Job) -> None:
+    banks, spare = job.switch.banks, job.spare_groups()
+    for group in job.groups.values():
+        if group.status is not Status.NO_BANK:
+            continue
+        if not banks.has_one_for(job.id) and (found := next(spare, None)):
+            job.take_back_bank(found)
+        if not banks.has_one_for(job.id):
+            return
+        job.lend_bank(group)

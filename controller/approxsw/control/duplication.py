@@ -14,11 +14,11 @@ _SMALLEST_CHANGE = _CERTAIN // 100
 class Duplication:
     """One bank's rules."""
 
-    def __init__(self, job: int, seed: int, bank: int, reducer_port: int) -> None:
+    def __init__(self, job: int, seed: int, bank: int, reducer_port: int, *more_ports: int) -> None:
         self._job = job
         self._seed = seed
         self._bank = bank
-        self._port = reducer_port
+        self._ports = reducer_port, *more_ports
         self._lane_of: dict[int, int] = {}
         self._thresholds: dict[int, list[int]] = {}
 
@@ -29,9 +29,11 @@ class Duplication:
         if not copies:
             return []
         instances = [0, *(lane + 1 for lane in self._lane_of.values())]
-        group_id = (self._bank + 1) << 8 | self._port
         return [
-            Group(group_id, frozenset(Replica(self._port, instance) for instance in instances)),
+            *(
+                Group((self._bank + 1) << 8 | port, frozenset(Replica(port, n) for n in instances))
+                for port in self._ports
+            ),
             *(
                 Entry("lanes", (self._bank, lane), "stand_in", (straggler,))
                 for straggler, lane in self._lane_of.items()

@@ -19,6 +19,7 @@ class TaskGroup:
         self.tasks = [Task(self.first_task + i, size) for i, size in enumerate(opening.sizes)]
         self._bank_slots = bank_slots
         self.state: GroupState = opening.state
+        self.restarted = 0
         self.serial = -1
 
         self.status: Status | None = Status.NO_BANK
@@ -64,7 +65,7 @@ class TaskGroup:
         readings = dict(progress.decode(self._words))
         finished = []
         for slot, task in enumerate(self.tasks):
-            task.proxied = bool(self._verdicts.proxied & task_bit(task.id))
+            task.proxied = bool((self._verdicts.proxied | self.restarted) & task_bit(task.id))
             if task.finished or task.proxied:
                 continue
             task.finished = bool(self._verdicts.closed & task_bit(task.id))

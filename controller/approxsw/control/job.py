@@ -1,18 +1,20 @@
 """One job, watched by the switch next to its reducer."""
 
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 from approxsw.control import closing
 from approxsw.control.duplication import Duplication
 from approxsw.control.group import TaskGroup
 from approxsw.control.switch import Switch
+from approxsw.policy.admission import banks_for
 from approxsw.policy.policy import Policy
 from approxsw.policy.snapshot import Decisions, Snapshot
 from approxsw.wire.constants import Kind, Store
 from approxsw.wire.messages import (
     LEASE_SECONDS,
+    Demand,
     Grant,
     GroupState,
     Mark,
@@ -40,6 +42,8 @@ class Job:
         switch: Switch,
         reducer_port: int,
         to_master: Callable[[Packet], None],
+        demand: Demand | None = None,
+        more_ports: Sequence[int] = (),
     ) -> None:
         self.id = id_
         self.policy = policy
@@ -51,13 +55,17 @@ class Job:
         self.ordered: set[int] = set()
         """Tasks that an operator wants completed by proxy."""
         self.expires_at = 0.0
-        self._reducer_port = reducer_port
+        self.demand = demand or Demand()
+        switch.banks.promise(id_, banks_for(self.demand))
+        self._reducer_ports = reducer_port, *more_ports
         self._to_master = to_master
         self._retired: set[int] = set()
         self._latest: tuple[int, GroupState] | None = None
         log.info("job %016x: opened on %s, with %s", id_, switch.name, policy.settings.method)
 
-    def renew(self, number: int, serial: int, opening: Open, now: float) -> None:
+    def renew(
+        self, number: int, serial: int, opening: Open, now: float, *, answer: bool = True
+    ) -> None:
         self.expires_at = now + LEASE_SECONDS
         if self._latest is None or serial > self._latest[0]:
             self._latest = serial, opening.state
@@ -68,6 +76,8 @@ class Job:
         elif number not in self.groups:
             self.groups[number] = group
             self._admit(group)
+            answer = True
+        group.restarted |= opening.restarted
         if serial > group.serial:
             group.serial, group.state = serial, opening.state
 
@@ -75,7 +85,8 @@ class Job:
             log.info("job %016x: the master has given up %s", self.id, sorted(proxied))
             self.proxied |= proxied
             self.switch.tables.declare(self.id, closing.entries(self.id, self.proxied))
-        self._grant(group)
+        if answer:
+            self._grant(group)
 
     def _admit(self, group: TaskGroup) -> None:
         bank = self.switch.banks.claim((self.id, group.number))
@@ -86,7 +97,7 @@ class Job:
         elif group.state.was_watched:
             # Half a history would make healthy tasks look late. These are waited for.
             group.status = Status.STATE_LOST
-        elif self.switch.banks.free:
+        elif self.switch.banks.has_one_for(self.id):
             self.lend_bank(group)
 
     def lend_bank(self, group: TaskGroup) -> None:
@@ -98,7 +109,7 @@ class Job:
         group.status = Status.WATCHED
         group.bank = bank
         seed = self.policy.settings.seed
-        group.duplication = Duplication(self.id, seed, bank, self._reducer_port)
+        group.duplication = Duplication(self.id, seed, bank, *self._reducer_ports)
         self._grant(group)
 
     def _grant(self, group: TaskGroup) -> None:
@@ -122,6 +133,7 @@ class Job:
         for group in self.groups.values():
             self.take_back_bank(group)
         self.switch.tables.declare(self.id, [])
+        self.switch.banks.end_promise(self.id)
 
     def begin_round(self, now: float) -> None:
         with_suspects = set(map(group_of, self.decisions.suspects))

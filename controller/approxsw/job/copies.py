@@ -1,9 +1,12 @@
-"""The copies that the switch has made in one task's name."""
+"""The copies that are made in a straggler's name."""
 
-from approxsw.job.sums import Sums
-from approxsw.wire.constants import Kind
+import hashlib
+import struct
+
+from approxsw.job.shuffle.log import Log, Store
+from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.geometry import SUME
-from approxsw.wire.messages import tasks_in
+from approxsw.wire.messages import WEIGHT, items_in, tasks_in
 from approxsw.wire.packet import Packet
 
 
@@ -16,23 +19,56 @@ def expand_lanes(output: Packet, tasks: int) -> list[Packet]:
     return [copy._replace(task=task) for task in stragglers if task < tasks]
 
 
+class Draws:
+    """The switch's duplication stage, for a job that it has pushed back."""
+
+    def __init__(self, seed: int) -> None:
+        self._seed = seed
+        self._rules: dict[int, dict[int, float]] = {}
+
+    def take_rule(self, packet: Packet) -> None:
+        self._rules[packet.task] = dict(items_in(packet.payload, WEIGHT))
+
+    def forget(self, straggler: int) -> None:
+        self._rules.pop(straggler, None)
+
+    def copies_of(self, output: Packet) -> list[Packet]:
+        if not self._rules or output.attempt or output.flags & Flag.FRAGMENT:
+            return []
+        return [
+            output._replace(kind=Kind.COPY, task=straggler, donor=output.task)
+            for straggler, donors in self._rules.items()
+            if output.task in donors and self._draw(straggler, output) < donors[output.task]
+        ]
+
+    def _draw(self, straggler: int, output: Packet) -> float:
+        """A resend draws what the original drew."""
+        identity = self._seed, straggler, output.task, output.reducer, output.sequence
+        digest = hashlib.blake2b(struct.pack("!5I", *identity), digest_size=4).digest()
+        return int.from_bytes(digest) / (1 << 32)
+
+
 class Copies:
     """Held apart until the verdict, so that suspicion leaves no trace in the result."""
 
-    def __init__(self) -> None:
+    def __init__(self, store: Store | None = None) -> None:
         self.records = 0
-        self._packets: dict[tuple[int, int], Packet] = {}
+        self._lines = Log(store or Store())
+        self._packets: dict[tuple[int, int], tuple[int, int, int]] = {}
 
     def hold(self, copy: Packet) -> None:
-        if self._packets.setdefault((copy.donor, copy.sequence), copy) is copy:
+        if (identity := (copy.donor, copy.sequence)) not in self._packets:
+            start = self._lines.size
+            self._lines.append(copy.payload)
+            self._packets[identity] = copy.batch, start, self._lines.size
             self.records += copy.batch
 
-    def spend(self, budget: float, sums: Sums) -> dict[int, int]:
+    def spend(self, budget: float, output: Log) -> dict[int, int]:
         """Adds the earliest copies that fit in `budget` records. Returns the records by donor."""
         taken: dict[int, int] = {}
-        for copy in self._packets.values():
-            if copy.batch <= budget:
-                budget -= copy.batch
-                taken[copy.donor] = taken.get(copy.donor, 0) + copy.batch
-                sums.add_lines(copy.payload)
+        for (donor, _), (records, start, end) in self._packets.items():
+            if records <= budget:
+                budget -= records
+                taken[donor] = taken.get(donor, 0) + records
+                output.append(b"".join(self._lines.between(start, end)))
         return taken

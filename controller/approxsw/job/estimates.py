@@ -1,16 +1,18 @@
 """Applies `median` or `mean` to the sums that have arrived. Only this part of a job needs NumPy."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
 from functools import partial
-from itertools import takewhile
 
 import numpy as np
 
 from approxsw.errors import JobError
 from approxsw.job.history import History, Sent
-from approxsw.job.reduction import Answer, Bounds, Total
-from approxsw.job.sums import Number, Sums, add, json_number, total_of
+from approxsw.job.reduction import Answer, Bounds
+from approxsw.job.shards import Reader, Shard, count_shards, shards_of, summed
+from approxsw.job.shuffle.log import Log, Store
+from approxsw.job.sums import Number, add, total_of
+from approxsw.job.totals import Subtotal
 from approxsw.policy.estimation.donors import Output, Values, Vector
 from approxsw.policy.estimation.outlook import Outlook
 from approxsw.policy.estimation.panel import Case, Panel
@@ -19,38 +21,74 @@ from approxsw.wire.settings import Method
 # Variances square the values, and must still fit a float.
 _LARGEST_VALUE = 10**100
 _MAX_DECIMAL_PLACES = 12
-# Past either of these, an estimate is hardly better than dropping the task.
-_UNEVEN_ERROR = 0.85
-_UNEVEN_TOTAL = 0.5
-
-_REMEDY = "Use --method backup, or approxsw complete"
-_UNEVEN = f"The tasks differ too much for one to be estimated from the others. {_REMEDY}."
-_FEW_DONORS = f"Too few tasks have finished to calibrate the intervals. {_REMEDY}."
-_NO_DONORS = f"No task has finished, so nothing stands in for the missing output. {_REMEDY}."
 
 
 def estimate(
-    received: Mapping[bytes, Number],
+    received: Log,
     history: History,
     method: Method,
     hash_threshold: int,
+    store: Store,
     *,
     intervals: bool,
-) -> Answer:
-    panels = list(history.panels())
-    if not panels:
-        return _without_donors(received, intervals)
+) -> Iterator[Answer]:
+    """`received` is sorted, and so are the answers."""
+    panels = [_Members(donors, stragglers, store) for donors, stragglers in history.panels()]
+    count = count_shards(received.size, (members.size for members in panels))
+    for members in panels:
+        members.open(count)
+    for shard in shards_of(received, count):
+        if panels:
+            yield _answer(shard, panels, method, hash_threshold * count, intervals)
+        else:
+            yield _without_donors(shard.sums, intervals)
 
-    donors_by_task = {sent.task: sent for donors, _ in panels for sent in donors}
-    outlook = Outlook(_floats(received), partial(_prefix, donors_by_task) if intervals else None)
-    weights = {}
-    for donors, stragglers in panels:
-        cases = [
-            Case(_whole(sent), sent.proxy.likeness if sent.proxy else None) for sent in stragglers
-        ]
-        panel = Panel({sent.task: _whole(sent) for sent in donors}, cases, method, hash_threshold)
-        outlook.add(panel)
-        for sent, likeness in zip(stragglers, panel.likenesses, strict=True):
+
+class _Members:
+    """The tasks of one panel, read a shard at a time."""
+
+    def __init__(self, donors: Sequence[Sent], stragglers: Sequence[Sent], store: Store) -> None:
+        self.stragglers = stragglers
+        self._donors = {sent.task: sent for sent in donors}
+        self._store = store
+        self._lines = {
+            sent.task: summed(sent.inbox.lines if sent.inbox else (), store)
+            for sent in (*donors, *stragglers)
+        }
+        self.size = sum(lines.size for lines in self._lines.values())
+        self._prefixes: dict[int, tuple[int, Reader]] = {}
+
+    def open(self, shards: int) -> None:
+        self._shards = shards
+        self._readers = {task: Reader(lines, shards) for task, lines in self._lines.items()}
+
+    def panel(self, shard: Shard, method: Method, hash_threshold: int) -> Panel:
+        def whole(sent: Sent) -> Output:
+            return _output(sent.size, sent.records, self._readers[sent.task], shard)
+
+        donors = {task: whole(sent) for task, sent in self._donors.items()}
+        cases = [Case(whole(s), s.proxy.likeness if s.proxy else None) for s in self.stragglers]
+        return Panel(donors, cases, method, hash_threshold)
+
+    def prefix(self, shard: Shard, task: int, progress: float) -> Output:
+        """A donor is cut short at the same place for every shard."""
+        donor = self._donors[task]
+        assert donor.inbox
+        if task not in self._prefixes:
+            records, blocks = donor.inbox.prefix(round(progress * donor.records))
+            self._prefixes[task] = records, Reader(summed(blocks, self._store), self._shards)
+        return _output(donor.size, *self._prefixes[task], shard)
+
+
+def _answer(
+    shard: Shard, panels: Sequence[_Members], method: Method, hash_threshold: int, intervals: bool
+) -> Answer:
+    received = shard.sums
+    outlook, weights = Outlook(_floats(received)), {}
+    for members in panels:
+        panel = members.panel(shard, method, hash_threshold)
+        outlook.add(panel, partial(members.prefix, shard) if intervals else None)
+        for sent, likeness in zip(members.stragglers, panel.likenesses, strict=True):
             weights[sent.task] = {d: round(w, 4) for d, w in likeness.weights if round(w, 4)}
 
     grid = _Grid(received)
@@ -61,7 +99,7 @@ def estimate(
     )
     sums = dict(zip(received, grid.add(received, steps), strict=True))
     bounds = _bounds(received, outlook, steps, grid) if intervals else None
-    return Answer(sums, bounds, _total(received, outlook, steps, grid, intervals), weights)
+    return Answer(sums, bounds, _subtotal(received, outlook, steps, grid), weights)
 
 
 class _Grid:
@@ -90,49 +128,37 @@ def _bounds(
     return dict(zip(received, zip(lows, grid.add(received, high), strict=True), strict=True))
 
 
-def _total(
-    received: Mapping[bytes, Number], outlook: Outlook, steps: Vector, grid: _Grid, intervals: bool
-) -> Total:
-    arrived = total_of(received)
+def _subtotal(
+    received: Mapping[bytes, Number], outlook: Outlook, steps: Vector, grid: _Grid
+) -> Subtotal:
+    arrived, margin = total_of(received), outlook.total_margin
 
-    def plus(missing: float) -> int | float:
+    def plus(missing: float) -> Number:
         missing = missing if outlook.signed else max(missing, 0)
-        return json_number(add(arrived, grid.number(missing * grid.scale)))
+        return add(arrived, grid.number(missing * grid.scale))
 
-    value, margin = plus(outlook.total), outlook.total_margin
-    unattributed = json_number(grid.number(outlook.total * grid.scale - float(steps.sum())))
-    if not intervals:
-        return Total(value, unattributed)
-    low, high = plus(outlook.total - margin), plus(outlook.total + margin)
-    if not outlook.calibrated:
-        return Total(value, unattributed, low, high, warning=_FEW_DONORS)
-    error = outlook.expected_error / (outlook.volume or 1)
-    uneven = error > _UNEVEN_ERROR or margin > _UNEVEN_TOTAL * outlook.volume
-    return Total(value, unattributed, low, high, round(error, 4), _UNEVEN if uneven else None)
+    return Subtotal(
+        value=plus(outlook.total),
+        low=plus(outlook.total - margin),
+        high=plus(outlook.total + margin),
+        unattributed=grid.number(outlook.total * grid.scale - float(steps.sum())),
+        volume=outlook.volume,
+        error=outlook.expected_error,
+        margin=margin,
+        calibrated=outlook.calibrated,
+    )
 
 
 def _without_donors(received: Mapping[bytes, Number], intervals: bool) -> Answer:
-    endless = Decimal("Infinity")
+    endless, arrived = Decimal("Infinity"), total_of(received)
     signed = any(value < 0 for value in received.values())
     bounds = {key: (-endless if signed else value, endless) for key, value in received.items()}
-    total = Total(json_number(total_of(received)), warning=_NO_DONORS)
+    total = Subtotal(arrived, arrived, arrived, has_donors=False)
     return Answer(received, bounds if intervals else None, total)
 
 
-def _whole(sent: Sent) -> Output:
-    return _output(sent.size, sent.records, [sent.lines])
-
-
-def _prefix(donors: Mapping[int, Sent], task: int, records: int) -> Output:
-    batches = list(takewhile(lambda batch: batch[0] <= records, donors[task].batches))
-    sent_records = batches[-1][0] if batches else 0
-    return _output(donors[task].size, sent_records, [lines for _, lines in batches])
-
-
-def _output(size: int, records: int, blocks: Sequence[bytes]) -> Output:
-    sums = Sums()
-    sums.add_lines(b"".join(blocks))
-    return Output(size, records, _floats(sums.to_dict()))
+def _output(size: int, records: int, reader: Reader, shard: Shard) -> Output:
+    return Output(size, records * shard.share, _floats(reader.sums_in(shard)))
 
 
 def _floats(sums: Mapping[bytes, Number]) -> Values:

@@ -1,9 +1,10 @@
 """What the reducer remembers of closed tasks: donors for estimates, and their similarity."""
 
 from collections import defaultdict, deque
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 
+from approxsw.job.inbox import Inbox
 from approxsw.policy.similarity import shared_keys
 from approxsw.policy.snapshot import is_empty
 from approxsw.wire.constants import BANK_SLOTS
@@ -21,10 +22,9 @@ class Sent:
     task: int
     size: int
     records: int
-    lines: bytes
-    key_hashes: Collection[int]
-    batches: Sequence[tuple[int, bytes]]
-    """Its lines in their order of sending, each batch with the records up to its end."""
+    key_hashes: set[int]
+    inbox: Inbox | None
+    """Its lines, if the job's method estimates."""
     proxy: Proxy | None
 
     @property
@@ -33,7 +33,7 @@ class Sent:
 
 
 class History:
-    """A group is forgotten once all its tasks have finished."""
+    """A closed group is forgotten, unless one of its tasks is still to be estimated."""
 
     def __init__(self, tasks: int) -> None:
         self._tasks = tasks
@@ -56,7 +56,9 @@ class History:
         if number == 0 or (has_proxies and len(self.similarity) < _MAX_MATRICES):
             matrix = shared_keys({member.task: member.key_hashes for member in group})
             self.similarity[first_task] = [list(row.values()) for row in matrix.values()]
-        if not has_proxies:
+        for member in group:
+            member.key_hashes.clear()
+        if not any(member.proxy and member.inbox for member in group):
             del self._groups[number]
 
     def panels(self) -> Iterator[tuple[list[Sent], list[Sent]]]:

@@ -1,18 +1,21 @@
 """The receiving half of the reliable transport: one attempt's output, once and in order."""
 
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterator
+
+from approxsw.job.shuffle.log import Log, Store
 from approxsw.job.stream import MAX_WINDOW
-from approxsw.job.sums import Sums
 from approxsw.wire.constants import Flag
 from approxsw.wire.packet import Packet
 
 
 class Inbox:
-    def __init__(self, *, keep_order: bool = False) -> None:
+    def __init__(self, store: Store | None = None, *, keep_order: bool = False) -> None:
         self.key_hashes: set[int] = set()
-        self.batches: list[tuple[int, bytes]] = []
-        """With `keep_order`, the lines as they came, each batch with the records so far."""
+        self.lines = Log(store or Store())
         self._keep_order = keep_order
-        self.sums = Sums()
+        self._records_at, self._bytes_at = array("Q", [0]), array("Q", [0])
         self.records = 0
         self.packets = 0
         self._early: dict[int, Packet] = {}
@@ -28,6 +31,11 @@ class Inbox:
         while self.packets in self._early:
             self._deliver(self._early.pop(self.packets))
 
+    def prefix(self, records: int) -> tuple[int, Iterator[bytes]]:
+        """With `keep_order`, what had come before that many records were passed."""
+        batches = bisect_right(self._records_at, records) - 1
+        return self._records_at[batches], self.lines.between(0, self._bytes_at[batches])
+
     def _deliver(self, packet: Packet) -> None:
         self.packets += 1
         self.records += packet.batch
@@ -35,8 +43,8 @@ class Inbox:
             self.key_hashes.add(packet.key_hash)
         self._unfinished_line.append(packet.payload)
         if packet.payload.endswith(b"\n"):
-            lines = b"".join(self._unfinished_line)
+            self.lines.append(b"".join(self._unfinished_line))
             self._unfinished_line.clear()
-            self.sums.add_lines(lines)
             if self._keep_order:
-                self.batches.append((self.records, lines))
+                self._records_at.append(self.records)
+                self._bytes_at.append(self.lines.size)

@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import os
-import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -11,7 +10,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from approxsw.errors import InputError, JobError
-from approxsw.job.sources import BLOCK_BYTES, Piece, Source, raw_blocks, reading
+from approxsw.job.listing import is_url, local_files, remote_files
+from approxsw.job.sources import BLOCK_BYTES, Piece, Source, look_of, raw_blocks, reading
 
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 _WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
@@ -32,10 +32,10 @@ class Inputs:
     def find(self, names: Iterable[str]) -> list[Source]:
         sources: list[Source] = []
         for name in names:
-            files = list(_walk(name, ()))
-            if not files:
-                raise InputError(f"the folder {name} holds no files")
-            sources += map(self._inspect, files)
+            if is_url(name):
+                sources += (self._inspect(*found) for found in self._remote_files(name))
+            else:
+                sources += (self._inspect(file, file) for file in local_files(name))
         if not sources:
             raise InputError("there is no input. Name at least one file or folder")
         return sources
@@ -44,15 +44,19 @@ class Inputs:
         if source.plain:
             return source
         path = self._spool(source.name, raw_blocks(Piece(source, 0, source.size)))
-        return Source(source.name, path, path.stat().st_size)
+        return Source(source.name, path, path.stat().st_size, look=look_of(path))
 
-    def _inspect(self, name: str) -> Source:
+    def _remote_files(self, url: str) -> Iterator[tuple[str, str]]:
+        for file in remote_files(url):
+            yield file.name, file.local_path or str(self._spool(file.name, file.blocks))
+
+    def _inspect(self, name: str, place: str) -> Source:
         with reading(name):
-            path = Path(os.path.realpath(name))
+            path = Path(os.path.realpath(place))
             # Pipes cannot be read twice, and files such as those in /proc do not know their size.
             if name == "-" or not path.is_file() or path.stat().st_size == 0:
-                path = self._spool(name, _stream(name))
-            source = Source(name, path, path.stat().st_size, encoding=self._encoding)
+                path = self._spool(name, _stream(place))
+            source = Source(name, path, path.stat().st_size, False, self._encoding, look_of(path))
             with path.open("rb") as file:
                 head = file.read(_HEAD_BYTES)
             if head.startswith(_GZIP_MAGIC):
@@ -100,23 +104,6 @@ def _transcoding(encoding: str | None) -> str | None:
             f"--encoding {encoding} is unknown. Try utf-8, utf-16 or latin-1"
         ) from None
     return None if codecs.lookup(encoding).name in ("utf-8", "utf-8-sig") else encoding
-
-
-def _walk(name: str, ancestors: tuple[os.stat_result, ...]) -> Iterator[str]:
-    """A folder's files by name, those of its folders included, and hidden ones left out."""
-    if name == "-":
-        yield name
-        return
-    with reading(name):
-        status = os.stat(name)
-        children = sorted(os.listdir(name)) if stat.S_ISDIR(status.st_mode) else None
-    if children is None:
-        if not ancestors or stat.S_ISREG(status.st_mode):
-            yield name
-    elif not any(os.path.samestat(status, ancestor) for ancestor in ancestors):
-        for child in children:
-            if not child.startswith("."):
-                yield from _walk(os.path.join(name, child), (*ancestors, status))
 
 
 def _stream(name: str) -> Iterator[bytes]:

@@ -8,10 +8,12 @@ from itertools import count
 from approxsw.job.ledger import Ledger
 from approxsw.job.plan import Plan
 from approxsw.job.retry import Retry
-from approxsw.wire.constants import BANK_SLOTS, Kind
+from approxsw.policy.sampling import most_announced
+from approxsw.wire.constants import BANK_SLOTS, Flag, Kind
 from approxsw.wire.messages import (
     LEASE_SECONDS,
     RENEWAL_SECONDS,
+    Demand,
     Grant,
     GroupState,
     Open,
@@ -34,12 +36,14 @@ class _Lease:
     sent_at: float = -math.inf
     current_from: float = math.inf
     """The first serial that told how things now stand."""
+    settled: bool = False
+    """The group is watched, and the controller knows all. Renewals then need no answer."""
     was_watched: bool = False
     ends_at: float = math.inf
 
 
 class Leases:
-    def __init__(self, plan: Plan, settings: Settings, ledger: Ledger) -> None:
+    def __init__(self, plan: Plan, settings: Settings, ledger: Ledger, places: int = 1) -> None:
         self._plan = plan
         self._settings = settings
         self._ledger = ledger
@@ -47,7 +51,13 @@ class Leases:
         self._next_group = 0
         self._serials = count()
         self._unanswered = False
+        self._must_close = False
+        sizes = [task.size for task in ledger.tasks]
+        keys = most_announced(sizes, plan.hash_threshold)
+        self._demand = Demand(len(sizes), min(places, len(sizes)), len(plan.reducers), keys)
+        self._reducer_ips = list(dict.fromkeys(socket.inet_aton(ip) for ip, _ in plan.reducers))
         self.statuses: dict[int, Status] = {}
+        self.pushback: Status | None = None
 
     @property
     def wake_at(self) -> float:
@@ -55,6 +65,8 @@ class Leases:
 
     def may_start(self, group: int, now: float) -> bool:
         """Waits a moment for a group's grant. No answer at all means a plain, exact job."""
+        if self.pushback:
+            return True
         # The next group is opened ahead of its turn, so its first task need not wait.
         while self._next_group <= group + 1 and self._ledger.group(self._next_group):
             self._leases[self._next_group] = _Lease(now, Retry())
@@ -66,25 +78,31 @@ class Leases:
 
     def changed(self, group: int, now: float) -> None:
         if lease := self._leases.get(group):
-            lease.current_from = math.inf
+            lease.current_from, lease.settled = math.inf, False
             lease.retry = Retry(lease.sent_at + _GATHER_SECONDS)
-            if all(task.closed_at is not None for task in self._ledger.group(group)):
+            if self._ledger.is_closed(group):
                 lease.ends_at = min(lease.ends_at, now + LEASE_SECONDS)
 
     def take_grant(self, packet: Packet) -> None:
         group = group_of(packet.task)
         status = Grant.unpack(packet.payload).status
-        if lease := self._leases.get(group):
+        if status.pushes_back and self._leases and not self.statuses:
+            # Another group's OPEN may have come just as there was room.
+            self.pushback, self._must_close = status, True
+            self._leases.clear()
+        elif lease := self._leases.get(group):
             self._unanswered = False
             self.statuses[group] = status
             lease.was_watched |= status is Status.WATCHED
             if packet.sequence >= lease.current_from:
+                lease.settled = status is Status.WATCHED
                 lease.retry = Retry(lease.sent_at + RENEWAL_SECONDS)
                 if lease.ends_at < math.inf:
                     del self._leases[group]
 
     def step(self, now: float) -> list[Packet]:
-        packets = []
+        packets = [Packet(Kind.CLOSE, self._plan.job)] if self._must_close else []
+        self._must_close = False
         for group, lease in list(self._leases.items()):
             if now >= lease.ends_at:
                 del self._leases[group]
@@ -98,7 +116,7 @@ class Leases:
         lease.current_from = min(lease.current_from, serial)
         ledger, tasks = self._ledger, self._ledger.group(group)
         state = GroupState(
-            reducer_ip=socket.inet_aton(self._plan.reducer[0]),
+            reducer_ip=self._reducer_ips[0],
             was_watched=lease.was_watched,
             open_tasks=ledger.open_tasks,
             input_bytes=ledger.input_bytes,
@@ -107,7 +125,15 @@ class Leases:
             proxied=sum(task_bit(task.id) for task in tasks if task.proxy or task.backup_won),
             marked=sum(task_bit(task.id) for task in tasks if task.marked),
         )
-        payload = Open(state, self._settings, tuple(task.size for task in tasks)).pack()
-        return Packet(
-            Kind.OPEN, self._plan.job, group * BANK_SLOTS, sequence=serial, payload=payload
+        opening = Open(
+            state,
+            self._settings,
+            tuple(task.size for task in tasks),
+            self._demand,
+            restarted=sum(task_bit(task.id) for task in tasks if task.restarted),
+            more_reducer_ips=tuple(self._reducer_ips[1:]),
         )
+        if lease.settled:
+            lease.retry = Retry(now + RENEWAL_SECONDS)
+        packet = Packet(Kind.OPEN, self._plan.job, group * BANK_SLOTS, sequence=serial)
+        return packet._replace(flags=0 if lease.settled else Flag.ACK_NOW, payload=opening.pack())

@@ -19,6 +19,13 @@ class Entry:
     proxy: Proxy | None = None
     backup_started_at: float | None = None
     backup_won: bool = False
+    attempts: int = 0
+    backup: int | None = None
+    winner: int | None = None
+    """This and `backup` are attempts' numbers."""
+    restarted: bool = False
+    """Its first attempt has died. No later one is watched, so the task is waited for."""
+    status: str | None = None
 
     @property
     def running(self) -> bool:
@@ -36,6 +43,9 @@ class Ledger:
 
     def group(self, number: int) -> Sequence[Entry]:
         return self.tasks[number * BANK_SLOTS : (number + 1) * BANK_SLOTS]
+
+    def is_closed(self, group: int) -> bool:
+        return all(task.closed_at is not None for task in self.group(group))
 
     def close(self, task: Entry, now: float, proxy: Proxy | None, records: int) -> None:
         assert task.closed_at is None

@@ -16,7 +16,7 @@ from approxsw.wire.packet import Address, MalformedPacketError, Outgoing, Packet
 
 _RECEIVE_BUFFER_BYTES = 4 << 20
 _DATAGRAM_BYTES = 2048
-_FAR_END_BYTES = 6
+FAR_END_BYTES = 6
 # A busy sender must not keep the receiver from answering.
 _BURST_PACKETS = 32
 
@@ -28,7 +28,7 @@ class Site:
     name: str
     ip: str
     next_hop: Address | None = None
-    """The embedded switch's socket, on loopback. Elsewhere the kernel finds the way."""
+    """The embedded switch's socket. Without one, the kernel finds the way."""
     namespace: str | None = None
     """The path of the host's network namespace."""
 
@@ -81,11 +81,11 @@ class Link:
         for _ in range(_BURST_PACKETS):
             try:
                 datagram, source = self._socket.recvfrom(_DATAGRAM_BYTES)
-            except (BlockingIOError, ConnectionRefusedError):
+            except OSError:  # Nothing has come, or only word of a packet that was lost.
                 return
             try:
                 if self._relayed:
-                    far_end, datagram = datagram[:_FAR_END_BYTES], datagram[_FAR_END_BYTES:]
+                    far_end, datagram = datagram[:FAR_END_BYTES], datagram[FAR_END_BYTES:]
                     source = socket.inet_ntoa(far_end[:4]), int.from_bytes(far_end[4:])
                 handle(source, unpack(datagram))
             except MalformedPacketError:

@@ -34,24 +34,31 @@ class Pipes(NamedTuple):
 
 @dataclass(frozen=True)
 class Command:
-    """A Hadoop Streaming mapper."""
+    """A Hadoop Streaming mapper, combiner or reducer."""
 
     arguments: tuple[str, ...]
+    role: str = "mapper"
 
     @classmethod
-    def parse(cls, command: str) -> Self:
+    def parse(cls, command: str, role: str = "mapper") -> Self:
+        return cls.split(command, role).checked()
+
+    @classmethod
+    def split(cls, command: str, role: str) -> Self:
         try:
             arguments = shlex.split(command)
         except ValueError as error:
-            raise InputError(f"cannot read --mapper {command}: {str(error).lower()}") from None
+            raise InputError(f"cannot read --{role} {command}: {str(error).lower()}") from None
         if not arguments:
-            raise InputError("--mapper is empty. Give it a command")
-        program = arguments[0]
-        if shutil.which(program) is None:
+            raise InputError(f"--{role} is empty. Give it a command")
+        return cls(tuple(arguments), role)
+
+    def checked(self) -> Self:
+        if shutil.which(program := self.arguments[0]) is None:
             remedy = "Make it executable and give its path, or put its interpreter first"
             problem = f"is not on PATH or not executable. {remedy}"
-            raise InputError(f"the mapper {program} {problem}")
-        return cls(tuple(arguments))
+            raise InputError(f"the {self.role} {program} {problem}")
+        return self
 
     def blocks(self, split: Split) -> Iterator[bytes]:
         return chain.from_iterable(map(clean_blocks, split.pieces))
@@ -69,7 +76,7 @@ class Command:
             )
         except OSError as error:
             raise InputError(
-                f"cannot start the mapper {self.arguments[0]}: {error.strerror}. "
+                f"cannot start the {self.role} {self.arguments[0]}: {error.strerror}. "
                 "A script needs a #! line that ends in LF, or its interpreter put first"
             ) from None
 

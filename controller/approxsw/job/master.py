@@ -2,13 +2,16 @@
 
 import math
 
+from approxsw.job.host_watch import HostWatch
 from approxsw.job.leases import Leases
 from approxsw.job.ledger import Entry, Ledger
 from approxsw.job.plan import Attempt, Plan
-from approxsw.job.retry import Retry
 from approxsw.job.schedule import Schedule
 from approxsw.job.time_limit import TimeLimit
+from approxsw.job.verdicts import Verdicts
 from approxsw.policy.closing import within_budget
+from approxsw.policy.paper import built_in_policy
+from approxsw.policy.policy import PolicyFactory
 from approxsw.wire.constants import Kind
 from approxsw.wire.frames import TO_CONTROLLER
 from approxsw.wire.messages import Mark, Proxy, group_of, task_bit
@@ -20,110 +23,160 @@ class Master:
     """Packets and the time go in, and packets come out. An engine starts and ends the attempts."""
 
     def __init__(
-        self, plan: Plan, settings: Settings, ledger: Ledger, limit: TimeLimit | None = None
+        self,
+        plan: Plan,
+        settings: Settings,
+        ledger: Ledger,
+        limit: TimeLimit | None = None,
+        *,
+        places: int = 1,
+        make_policy: PolicyFactory = built_in_policy,
     ) -> None:
+        """`places` is what it asks the switch for, and `make_policy` serves if that is refused."""
         self.ledger = ledger
-        self.leases = Leases(plan, settings, ledger)
-        self._schedule = Schedule(ledger, backups=settings.method is Method.BACKUP)
+        self.leases = Leases(plan, settings, ledger, places)
+        self.schedule = Schedule(ledger, backups=settings.method is Method.BACKUP)
+        self.expects_proxies = limit is not None
+        self.received_packets = 0
         self._limit = limit
         self._stepped_at = -math.inf
-        self.expects_proxies = limit is not None
         self._plan = plan
         self._settings = settings
-        self._uncommitted: dict[int, tuple[Packet, Retry]] = {}
+        self._make_policy = make_policy
+        self._watch: HostWatch | None = None
+        self._verdicts = Verdicts(plan)
         self._answers: list[Outgoing] = []
         self._to_terminate: list[Attempt] = []
+        self._newly_marked: list[Attempt] = []
 
     @property
     def done(self) -> bool:
-        return not self.ledger.open_tasks and not self._uncommitted
+        return not self.ledger.open_tasks and self._verdicts.committed
+
+    @property
+    def pushed_back(self) -> bool:
+        return self._watch is not None
 
     @property
     def wake_at(self) -> float:
-        resend_at = min((retry.due_at for _, retry in self._uncommitted.values()), default=math.inf)
         limits = (self._limit.closes_at, self._limit.ends_at) if self._limit else ()
-        return min(resend_at, self.leases.wake_at, *(at for at in limits if at > self._stepped_at))
+        return min(
+            self._verdicts.wake_at,
+            self.leases.wake_at,
+            self._watch.next_round_at if self._watch else math.inf,
+            *(at for at in limits if at > self._stepped_at),
+        )
 
     def start_next(self, now: float, places: int) -> Attempt | None:
         """The attempt for a free worker to run, if one may start now."""
-        attempt = self._schedule.next_attempt(places)
+        attempt = self.schedule.next_attempt(places)
         if attempt is None or not self.leases.may_start(group_of(attempt.task), now):
             return None
-        self._schedule.start(attempt, now)
+        self.schedule.start(attempt, now)
         return attempt
 
     def take_terminations(self) -> list[Attempt]:
         attempts, self._to_terminate = self._to_terminate, []
         return attempts
 
+    def take_marked(self) -> list[Attempt]:
+        attempts, self._newly_marked = self._newly_marked, []
+        return attempts
+
     def ended(self, attempt: Attempt) -> None:
         """The attempt's worker is free again."""
-        self._schedule.running.discard(attempt)
+        self.schedule.running.discard(attempt)
+
+    def lost(self, attempt: Attempt, now: float) -> None:
+        """The attempt has died. Its task is run again, unless another attempt is running."""
+        self.schedule.lose(attempt)
+        task = self.ledger.tasks[attempt.task]
+        task.marked &= not task.restarted
+        self.leases.changed(group_of(task.id), now)
 
     def receive(self, now: float, source: Address, packet: Packet) -> None:
         if packet.job != self._plan.job or packet.task >= len(self.ledger.tasks):
             return
+        self.received_packets += 1
         task = self.ledger.tasks[packet.task]
+        if self._watch and packet.kind in (Kind.PROGRESS, Kind.COMPLETION):
+            self._watch.hear(now, packet)
         if packet.kind == Kind.COMPLETION:
             self._take_completion(now, source, task, packet)
         elif packet.kind == Kind.COMMITTED:
-            self._uncommitted.pop(task.id, None)
+            self._verdicts.take_commitment(packet)
+        elif packet.kind == Kind.ECHO:
+            self._answers.append((source, packet))
         elif packet.kind == Kind.GRANT:
             self.leases.take_grant(packet)
+            if self.leases.pushback and not self._watch:
+                policy = self._make_policy(self._settings)
+                self._watch = HostWatch(self._plan.job, policy, self.ledger)
         elif packet.kind == Kind.MARK:
-            self._take_marks(now, group_of(task.id), Mark.unpack(packet.payload).marked)
+            marked, group = Mark.unpack(packet.payload).marked, group_of(task.id)
+            for member in self.ledger.group(group):
+                self._mark(now, member, bool(marked & task_bit(member.id)))
+            self.leases.changed(group, now)
         elif packet.kind == Kind.PROXY_COMPLETION:
             self._take_proxy(now, task, Proxy.unpack(packet.payload))
 
     def step(self, now: float) -> list[Outgoing]:
         self._stepped_at = now
+        if self._watch and now >= self._watch.next_round_at:
+            self._watch_round(self._watch, now)
         if self._limit:
             for task, proxy in self._limit.proxies(now, self.ledger, self._settings).items():
                 self._close_by_proxy(now, self.ledger.tasks[task], proxy)
         outgoing, self._answers = self._answers, []
-        for verdict, retry in self._uncommitted.values():
-            if retry.fire(now):
-                outgoing.append((self._plan.reducer, verdict))
+        outgoing += self._verdicts.due(now)
         return outgoing + [(TO_CONTROLLER, packet) for packet in self.leases.step(now)]
 
     def farewell(self) -> list[Outgoing]:
         """Gives the banks back. If this is lost, their leases run out."""
         return [(TO_CONTROLLER, Packet(Kind.CLOSE, self._plan.job))]
 
+    def _watch_round(self, watch: HostWatch, now: float) -> None:
+        marked_before = watch.decisions.marked
+        watch.step(now)
+        for task in sorted(marked_before ^ watch.decisions.marked):
+            self._mark(now, self.ledger.tasks[task], task not in marked_before)
+        for task, proxy in watch.decisions.proxies.items():
+            self._take_proxy(now, self.ledger.tasks[task], proxy)
+        self._answers += [(to, rule) for rule in watch.rules() for to in self._plan.reducers]
+
     def _take_completion(
         self, now: float, worker: Address, task: Entry, completion: Packet
     ) -> None:
-        verdict = completion._replace(kind=Kind.VERDICT, flags=0, payload=b"")
         if task.running:
-            task.backup_won = completion.attempt > 0
-            self._close(now, task, verdict)
-            if task.backup_started_at is not None:
-                self._to_terminate.append(Attempt(task.id, 0 if task.backup_won else 1))
+            self._verdicts.accept(completion)
+            task.winner = completion.attempt
+            task.backup_won = completion.attempt == task.backup
+            self._close(now, task, None, completion.records)
         if task.closed_at is not None:
-            answer = verdict._replace(kind=Kind.TERMINATE) if task.proxy else verdict
-            self._answers.append((worker, answer))
+            kind = Kind.TERMINATE if task.proxy else Kind.VERDICT
+            self._answers.append((worker, completion._replace(kind=kind, flags=0, payload=b"")))
 
-    def _take_marks(self, now: float, group: int, marked: int) -> None:
-        for task in self.ledger.group(group):
-            task.marked = task.running and bool(marked & task_bit(task.id))
-            if task.marked and task.first_marked_at is None:
-                task.first_marked_at = now
-                self.expects_proxies = True
-        self.leases.changed(group, now)
+    def _mark(self, now: float, task: Entry, marked: bool) -> None:
+        task.marked = marked and task.running and not task.restarted
+        if task.marked and task.first_marked_at is None:
+            task.first_marked_at = now
+            self.expects_proxies = True
+            self._newly_marked.append(Attempt(task.id))
 
     def _take_proxy(self, now: float, task: Entry, proxy: Proxy) -> None:
         # The job's promises are the master's to keep, whatever a controller's policy says.
         proxied_bytes = self.ledger.proxied_bytes + task.size
         allowed = within_budget(proxied_bytes, self.ledger.input_bytes, self._settings.max_proxied)
-        if task.running and self._settings.method.proxies and allowed:
+        if task.running and not task.restarted and self._settings.method.proxies and allowed:
             self._close_by_proxy(now, task, proxy)
 
     def _close_by_proxy(self, now: float, task: Entry, proxy: Proxy) -> None:
-        verdict = Packet(Kind.VERDICT, self._plan.job, task.id, payload=proxy.pack())
-        self._close(now, task, verdict, proxy)
-        self._to_terminate.append(Attempt(task.id))
+        self._verdicts.proxy(task.id, proxy)
+        self._close(now, task, proxy, 0)
 
-    def _close(self, now: float, task: Entry, verdict: Packet, proxy: Proxy | None = None) -> None:
-        self.ledger.close(task, now, proxy, verdict.records)
-        self._uncommitted[task.id] = verdict, Retry()
+    def _close(self, now: float, task: Entry, proxy: Proxy | None, records: int) -> None:
+        self.ledger.close(task, now, proxy, records)
         self.leases.changed(group_of(task.id), now)
+        if proxy or task.attempts > 1:
+            attempts = self.schedule.attempts_of(task.id)
+            self._to_terminate += [a for a in attempts if a.number != task.winner]

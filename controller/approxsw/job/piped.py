@@ -1,4 +1,4 @@
-"""Feeds a mapper's process and collects its output, without ever blocking on it."""
+"""Feeds a user's process and collects its output, without ever blocking on it."""
 
 import fcntl
 import math
@@ -8,53 +8,52 @@ import signal
 import sys
 import termios
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 from approxsw.errors import JobError
+from approxsw.job.keys import BY_TAB, KeyFormat
 from approxsw.job.mappers import Mapper, Pipes
-from approxsw.job.outbox import Outbox
-from approxsw.job.plan import Attempt
-from approxsw.job.processes import describe_exit, kill_descendants
+from approxsw.job.mapping import Sink
+from approxsw.job.processes import KilledError, describe_exit, kill_descendants
+from approxsw.job.reporter import Reported, Reporter, text_of
 from approxsw.job.sources import BLOCK_BYTES, MAX_RECORD_BYTES
 from approxsw.job.splits import Split
 from approxsw.job.sums import NotANumberError
 
-_ERROR_TAIL_BYTES = 4096
 _QUOTED_LINE_BYTES = 4096
 # What a mapper has read says little about its progress until that exceeds any likely buffer.
 _READ_AHEAD_BYTES = 1 << 18
-# After the mapper has exited, a child of its own may still hold its output open.
+# After a process has exited, a child of its own may still hold its output open.
 _QUIET_SECONDS = 1.0
 
 
-class PipedMapper:
-    def __init__(self, mapper: Mapper, split: Split, attempt: Attempt, job: int) -> None:
+class Piped:
+    def __init__(
+        self,
+        name: str,
+        program: Mapper,
+        blocks: Iterator[bytes],
+        variables: Mapping[str, str],
+        reported: Reported,
+    ) -> None:
         self.done = False
         self.read_bytes = 0
-        self._name = f"the mapper of task {attempt.task} ({split})"
-        self._size = split.size
-        self._blocks = mapper.blocks(split)
+        self._name = name
+        self._blocks = blocks
         self._unwritten = memoryview(b"")
         self._unfinished_line = bytearray()
-        self._error_tail = b""
+        self._reporter = Reporter(reported)
         self._exited = False
         self._quiet_since = math.inf
 
         (stdin, feed), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
         self._input, self._output, self._errors = _Pipe(feed), _Pipe(output), _Pipe(errors)
         try:
-            self._pid = mapper.spawn(Pipes(stdin, stdout, stderr, feed), _variables(job, attempt))
+            self._pid = program.spawn(Pipes(stdin, stdout, stderr, feed), variables)
         finally:
             for descriptor in (stdin, stdout, stderr):
                 os.close(descriptor)
-
-    @property
-    def consumed(self) -> float:
-        if not self._input.open:
-            return 0.0
-        taken = self.read_bytes - self._input.queued_bytes() - _READ_AHEAD_BYTES
-        return min(max(taken / self._size, 0.0), 1.0)
 
     def waits_for(self, *, output: bool) -> Iterator[tuple[int, int]]:
         if self._input.open:
@@ -64,7 +63,7 @@ class PipedMapper:
         if self._output.open and output:
             yield self._output.descriptor, select.POLLIN
 
-    def advance(self, outbox: Outbox | None) -> None:
+    def advance(self, outbox: Sink | None) -> None:
         self._feed()
         self._read_errors()
         self._check_exit()
@@ -76,22 +75,27 @@ class PipedMapper:
         elif self._exited:
             self._quiet_since = min(self._quiet_since, time.monotonic())
             if not self._output.open or time.monotonic() > self._quiet_since + _QUIET_SECONDS:
-                self._collect(b"\n", outbox)
+                self._collect(b"\n" if self._unfinished_line else b"", outbox)
+                self._reporter.take(b"\n")
                 self.done = True
 
     def close(self) -> None:
+        """Ends every process that this one's parent has started."""
         if not self._exited:
             with suppress(ProcessLookupError):
                 os.killpg(self._pid, signal.SIGKILL)
         kill_descendants()
         self._exited = True
+        self.close_pipes()
+
+    def close_pipes(self) -> None:
         for pipe in (self._input, self._output, self._errors):
             pipe.close()
 
     def _feed(self) -> None:
         if not self._input.open:
             return
-        self._unwritten = self._unwritten or memoryview(next(self._blocks, b""))
+        self._unwritten = self._unwritten or memoryview(next(filter(None, self._blocks), b""))
         if not self._unwritten:
             self._input.close()
             return
@@ -99,42 +103,73 @@ class PipedMapper:
             written = os.write(self._input.descriptor, self._unwritten)
         except BlockingIOError:
             return
-        except BrokenPipeError:  # A mapper may exit without reading its input.
+        except BrokenPipeError:  # A process may exit without reading its input.
             self._input.close()
             return
         self.read_bytes += written
         self._unwritten = self._unwritten[written:]
 
     def _read_errors(self) -> None:
-        self._error_tail = (self._error_tail + self._errors.read())[-_ERROR_TAIL_BYTES:]
+        if block := self._errors.read():
+            self._reporter.take(block)
 
     def _check_exit(self) -> None:
         if self._exited:
             return
         pid, status = os.waitpid(self._pid, os.WNOHANG)
-        self._exited = bool(pid)
-        if self._exited and status:
-            self._read_errors()
-            ending = f"{self._name} {describe_exit(os.waitstatus_to_exitcode(status))}"
-            said = _text(self._error_tail).rstrip()
-            raise JobError(f"{ending}. Its stderr ends:\n{said}" if said else ending)
+        if not pid:
+            return
+        self._exited = True
+        self._read_errors()
+        if code := os.waitstatus_to_exitcode(status):
+            ending, said = f"{self._name} {describe_exit(code)}", self._reporter.tail
+            error = KilledError if code == -signal.SIGKILL else JobError
+            raise error(f"{ending}. Its stderr ends:\n{said}" if said else ending)
 
-    def _collect(self, block: bytes, outbox: Outbox) -> None:
-        lines, newline, rest = block.rpartition(b"\n")
-        self._unfinished_line += lines if newline else rest
+    def _collect(self, block: bytes, outbox: Sink) -> None:
+        end = block.rfind(b"\n") + 1
+        self._unfinished_line += block[:end] if end else block
         if len(self._unfinished_line) > MAX_RECORD_BYTES + BLOCK_BYTES:
             limit = f"{MAX_RECORD_BYTES >> 20} MiB"
             raise JobError(f"{self._name} printed a line longer than the limit of {limit}")
-        if not newline:
-            return
+        if end:
+            self._deliver(bytes(self._unfinished_line), outbox)
+            self._unfinished_line = bytearray(block[end:])
+
+    def _deliver(self, lines: bytes, outbox: Sink) -> None:
+        outbox.add_lines(lines)
+
+
+class PipedMapper(Piped):
+    def __init__(
+        self,
+        mapper: Mapper,
+        split: Split,
+        task: int,
+        variables: Mapping[str, str],
+        reported: Reported,
+        keys: KeyFormat = BY_TAB,
+    ) -> None:
+        name = f"the mapper of task {task} ({split})"
+        super().__init__(name, mapper, mapper.blocks(split), variables, reported)
+        self._size = split.size
+        self._keys = keys
+
+    @property
+    def consumed(self) -> float:
+        if not self._input.open:
+            return 0.0
+        taken = self.read_bytes - self._input.queued_bytes() - _READ_AHEAD_BYTES
+        return min(max(taken / self._size, 0.0), 1.0)
+
+    def _deliver(self, lines: bytes, outbox: Sink) -> None:
         try:
-            outbox.add_lines(bytes(self._unfinished_line))
+            outbox.add_lines(self._keys.with_tabs(lines))
         except NotANumberError as error:
             raise JobError(
-                f"{self._name} printed a line whose value is not a number. "
-                f"Each line must be a key, a tab and a number:\n{_quote(error.line)}"
+                f"{self._name} printed a line whose value is not a number. Without a --reducer, "
+                f"each line must be a key, a tab and a number:\n{_quote(error.line)}"
             ) from None
-        self._unfinished_line = bytearray(rest)
 
 
 class _Pipe:
@@ -162,18 +197,7 @@ class _Pipe:
             os.close(self.descriptor)
 
 
-def _variables(job: int, attempt: Attempt) -> dict[str, str]:
-    return {
-        "mapreduce_task_partition": str(attempt.task),
-        "mapreduce_task_attempt_id": f"attempt_{job}_0001_m_{attempt.task:06}_{attempt.number}",
-    }
-
-
-def _text(data: bytes) -> str:
-    return data.decode(errors="backslashreplace")
-
-
 def _quote(line: bytes) -> str:
     cut_bytes = len(line) - _QUOTED_LINE_BYTES
     rest = f"... and {cut_bytes:,} more bytes" if cut_bytes > 0 else ""
-    return _text(line[:_QUOTED_LINE_BYTES]) + rest
+    return text_of(line[:_QUOTED_LINE_BYTES]) + rest

@@ -3,9 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple, Self
 
+from approxsw.job.streaming import SUMMING, Streaming
 from approxsw.policy import sampling
+from approxsw.wire.constants import MAX_PAYLOAD_BYTES
 from approxsw.wire.packet import Address
 from approxsw.wire.settings import Settings
 
@@ -24,6 +27,13 @@ class Plan:
     combine: bool = True
     announce_again: bool = False
     """The switch forgets keys from time to time."""
+    more_reducers: tuple[Address, ...] = ()
+    streaming: Streaming = SUMMING
+    payload_bytes: int = MAX_PAYLOAD_BYTES
+
+    @cached_property
+    def reducers(self) -> tuple[Address, ...]:
+        return self.reducer, *self.more_reducers
 
     @classmethod
     def of(

@@ -12,13 +12,17 @@ from typing import Any
 
 import psutil
 
-from approxsw.errors import ApproxSWError
+from approxsw.errors import ApproxSWError, JobError
 
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _GRACE_SECONDS = 2.0
 
 Channel = Connection
+
+
+class KilledError(JobError):
+    """A process was ended from outside, so its task may well succeed if it is run again."""
 
 
 def fork(main: Callable[[], object]) -> int:

@@ -1,45 +1,61 @@
-"""The paper's format: no combiner, and one record a packet with its key announced."""
+"""Outboxes that send each record as it is."""
 
 import math
-import re
 import zlib
 
-from approxsw.job.outbox import Batch, Outbox, fragments
+from approxsw.job.mapping import LineBuffer, word_lines
+from approxsw.job.outbox import DIRECT, Outbox, Route
 from approxsw.policy.sampling import EVERY_KEY
-from approxsw.wire.constants import Flag
 
-_MAX_HELD_RECORDS = 1 << 14
-_MAX_HELD_BYTES = 4 << 20
+_MAX_SINGLE_RECORDS = 1 << 14
 
 
-class RecordOutbox(Outbox):
-    def __init__(self) -> None:
-        super().__init__(EVERY_KEY)
-        self._held = bytearray()
+class LineOutbox(Outbox):
+    """For lines that a user's reducer will read, or that are the result."""
+
+    def __init__(
+        self, hash_threshold: int, *, announce_again: bool = False, route: Route = DIRECT
+    ) -> None:
+        super().__init__(hash_threshold, announce_again=announce_again, route=route)
+        self._held = LineBuffer()
 
     def add_words(self, text: str) -> None:
-        self.add_lines("".join([f"{word}\t1\n" for word in re.findall(r"\w+", text)]).encode())
+        self.add_lines(word_lines(text))
 
     def add_lines(self, block: bytes) -> None:
-        super().add_lines(block)  # Checks the values.
-        self._held += block + b"\n"
+        self._held.add_lines(block)
+        self.held_records = self._held.records - self.flushed_records
+
+    @property
+    def _held_bytes(self) -> int:
+        return self._held.size
+
+    def _drain(self) -> tuple[bytes, bytes]:
+        return self._held.take(), b""
+
+
+class RecordOutbox(LineOutbox):
+    """The paper's format: one record a packet, with its key announced."""
+
+    def __init__(self, route: Route = DIRECT, *, numbers: bool = True) -> None:
+        super().__init__(EVERY_KEY, route=route)
+        self._numbers = numbers
+
+    def add_lines(self, block: bytes) -> None:
+        if self._numbers:
+            self._sums.add_lines(block)  # Checks the values.
+            self._sums.drain()
+            block = b"".join(line + b"\n" for line in block.split(b"\n") if line.strip())
+        super().add_lines(block)
 
     @property
     def full(self) -> bool:
-        return self.held_records >= _MAX_HELD_RECORDS or len(self._held) >= _MAX_HELD_BYTES
+        return self.held_records >= _MAX_SINGLE_RECORDS or super().full
 
     @property
     def due_at(self) -> float:
-        return -math.inf if self._held else math.inf
+        return -math.inf if self._held.size else math.inf
 
-    def flush(self, now: float) -> list[Batch]:
-        self._drain(now)
-        lines = filter(bytes.strip, bytes(self._held).split(b"\n"))
-        self._held.clear()
-        return [
-            part
-            for line in lines
-            for part in fragments(
-                Batch(line + b"\n", 1, Flag.KEYED, zlib.crc32(line.partition(b"\t")[0]))
-            )
-        ]
+    def _cut(self, lines: bytes, counts: bytes, threshold: int) -> list[tuple[bytes, int, int]]:
+        records = lines.split(b"\n")[:-1]
+        return [(line + b"\n", 1, zlib.crc32(line.partition(b"\t")[0])) for line in records]

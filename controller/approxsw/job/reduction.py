@@ -1,15 +1,17 @@
-"""What the reducer hands back."""
+"""What reducers hand back."""
 
-import heapq
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
+from approxsw.job.reporter import Reported
 from approxsw.job.sums import Number, render, sorted_lines
+from approxsw.job.totals import Subtotal, Total
+
+__all__ = ["Answer", "Bounds", "Part", "Reduction", "Share", "Summary", "TopKey", "Total"]
 
 Bounds = Mapping[bytes, tuple[Number, Number]]
-
-_TOP_KEYS = 25
-_SHOWN_KEY_BYTES = 200
+Matrices = Mapping[int, Sequence[Sequence[int]]]
 
 
 @dataclass(frozen=True)
@@ -25,20 +27,6 @@ class Share:
 
 
 @dataclass(frozen=True)
-class Total:
-    """The sum over all keys. What only `--intervals` can tell is None without it."""
-
-    value: int | float
-    unattributed: int | float = 0
-    """The part of it that no key has been given."""
-    low: int | float | None = None
-    high: int | float | None = None
-    expected_error: float | None = None
-    """The sum of all keys' errors, as a share of the proxied tasks' output."""
-    warning: str | None = None
-
-
-@dataclass(frozen=True)
 class TopKey:
     """Numbers are text, as in the output, since JSON's readers would round them."""
 
@@ -50,40 +38,66 @@ class TopKey:
 
 @dataclass(frozen=True)
 class Answer:
+    """The sums of one range of keys."""
+
     sums: Mapping[bytes, Number]
     bounds: Bounds | None = None
-    total: Total | None = None
+    total: Subtotal | None = None
     weights: Mapping[int, Mapping[int, float]] = field(default_factory=dict)
 
     def lines(self) -> bytes:
-        if self.bounds is None:
+        if (bounds := self.bounds) is None:
             return sorted_lines(self.sums)
-        return b"".join([b"\t".join([key, *self._row(key)]) + b"\n" for key in sorted(self.sums)])
+        rows = ((key, *map(render, (n, *bounds[key]))) for key, n in sorted(self.sums.items()))
+        return b"".join([b"\t".join(row) + b"\n" for row in rows])
 
-    def top_keys(self) -> list[TopKey]:
-        largest = heapq.nlargest(
-            _TOP_KEYS, zip(map(abs, self.sums.values()), self.sums, strict=True)
-        )
-        return [
-            TopKey(
-                key[:_SHOWN_KEY_BYTES].decode(errors="backslashreplace"),
-                *map(bytes.decode, self._row(key)),
-            )
-            for _, key in largest
-        ]
 
-    def _row(self, key: bytes) -> list[bytes]:
-        return list(map(render, (self.sums[key], *(self.bounds[key] if self.bounds else ()))))
+@dataclass
+class Summary:
+    """One reducer's figures. Those by task are as in `Share`."""
+
+    records: list[int]
+    stand_ins: dict[int, Mapping[int, int]] = field(default_factory=dict)
+    weights: Mapping[int, Mapping[int, float]] = field(default_factory=dict)
+    copies: int = 0
+    total: Subtotal | None = None
+    intervals: bool = False
+    similarity: Matrices = field(default_factory=dict)
+    reported: Reported = field(default_factory=Reported)
+    spilled_bytes: int = 0
+
+
+class Part(Protocol):
+    """One reducer's part of the result. Its three members are read once each, in this order."""
+
+    def blocks(self) -> Iterator[bytes]: ...
+
+    def finished_blocks(self) -> Iterator[bytes]:
+        """The sums of the finished tasks alone, if any other was proxied."""
+
+    @property
+    def summary(self) -> Summary: ...
 
 
 @dataclass(frozen=True)
 class Reduction:
-    lines: bytes
+    blocks: Iterable[bytes]
     keys: int
     shares: Mapping[int, Share]
     copies: int
     total: Total | None
     top_keys: Sequence[TopKey]
-    similarity: Mapping[int, Sequence[Sequence[int]]]
-    finished_lines: bytes | None
-    """The sums of the finished tasks alone, if any other was proxied."""
+    similarity: Matrices
+    finished_blocks: Iterable[bytes] = ()
+    summed: bool = True
+    reducers: int = 1
+    reported: Reported = field(default_factory=Reported)
+    spilled_bytes: int = 0
+
+    @property
+    def lines(self) -> bytes:
+        return b"".join(self.blocks)
+
+    @property
+    def finished_lines(self) -> bytes | None:
+        return b"".join(self.finished_blocks) or None

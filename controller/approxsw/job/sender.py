@@ -1,16 +1,20 @@
 """One attempt on the network: its output, its heartbeats and its completion."""
 
 import math
+from collections.abc import Iterator
 
-from approxsw.job.outbox import Outbox
+from approxsw.job.outbox import Outbox, Route
 from approxsw.job.plan import Attempt, Plan
-from approxsw.job.record_outbox import RecordOutbox
+from approxsw.job.record_outbox import LineOutbox, RecordOutbox
 from approxsw.job.retry import Retry
 from approxsw.job.stream import Segment, Stream
 from approxsw.wire.constants import ALL_CONSUMED, Flag, Kind
+from approxsw.wire.messages import DELIVERED, KEY_HASH
 from approxsw.wire.packet import Outgoing, Packet
 
 _HEARTBEAT_SECONDS = 0.1
+# A master that watches its own tasks sees no output, so it needs to hear from them more often.
+_PROGRESS_SECONDS = 0.05
 _CONGESTED_AFTER_SECONDS = 0.05
 _PACKETS_AN_ACK = 16
 
@@ -18,15 +22,15 @@ _PACKETS_AN_ACK = 16
 class Sender:
     """Packets and the time go in, and packets come out. The mapper writes to `outbox`."""
 
-    def __init__(self, plan: Plan, attempt: Attempt, now: float) -> None:
-        self.outbox = (
-            Outbox(plan.hash_threshold, announce_again=plan.announce_again)
-            if plan.combine
-            else RecordOutbox()
-        )
-        self.stream = Stream()
+    def __init__(
+        self, plan: Plan, attempt: Attempt, now: float, *, pushed_back: bool = False
+    ) -> None:
+        self.outbox = _outbox(plan)
+        self.streams = [Stream() for _ in plan.reducers]
         self.consumed = 0.0
         """The share of its input that the mapper has read, or 0 where that is unknown."""
+        self.mapped_records = 0
+        """Set where a combiner makes the records that are sent a poor measure of progress."""
         self.mapper_done = False
         self.closed = False
         """The master has given its verdict, for or against this attempt."""
@@ -37,6 +41,8 @@ class Sender:
         self._ended_at = math.inf
         self._heartbeat_at = now
         self._completion = Retry()
+        self._pushed_back = pushed_back
+        self._unreported_keys = bytearray()
 
     @property
     def wants_records(self) -> bool:
@@ -44,75 +50,118 @@ class Sender:
         return not self.mapper_done and not self.outbox.full
 
     @property
+    def idle(self) -> bool:
+        return all(stream.idle for stream in self.streams)
+
+    @property
     def wake_at(self) -> float:
         if self._delivered:
             return self._completion.due_at
-        flush_at = math.inf if self.stream.waiting else self._flush_at
-        return min(self._heartbeat_at, self.stream.wake_at, flush_at)
+        return min(self._heartbeat_at, self._flush_at, *(s.wake_at for s in self.streams))
 
     def receive(self, now: float, packet: Packet) -> None:
         blank = self._blank
         if (packet.job, packet.task, packet.attempt) != (blank.job, blank.task, blank.attempt):
             return
-        if packet.kind == Kind.ACK:
-            self.stream.acknowledge(now, packet.sequence, packet.records)
+        if packet.kind == Kind.ACK and packet.reducer < len(self.streams):
+            self.streams[packet.reducer].acknowledge(now, packet.sequence, packet.records)
         elif packet.kind in (Kind.VERDICT, Kind.TERMINATE):
             self.closed = True
 
     def step(self, now: float) -> list[Outgoing]:
-        # While packets wait for the window, later records go on being combined.
-        if not self.stream.waiting and now >= self._flush_at:
-            self.stream.waiting.extend(self.outbox.flush(now))
+        if now >= self._flush_at:
+            self._flush(now)
         if self._delivered:
             return self._complete(now) if self._completion.fire(now) else []
 
-        segments = self.stream.take_due(now)
-        status = self._status(now)
-        packets = [_output(status, segment, segment is segments[-1]) for segment in segments]
+        due = [stream.take_due(now) for stream in self.streams]
+        if not any(due) and now < self._heartbeat_at:
+            return []
+        status, outgoing = self._status(now), []
+        for address, stream, segments in zip(self._plan.reducers, self.streams, due, strict=True):
+            elsewhere = status.records - stream.sent_records
+            outgoing += [
+                (address, _output(status, s, elsewhere, s is segments[-1])) for s in segments
+            ]
         if now >= self._heartbeat_at:
-            self._heartbeat_at = now + _HEARTBEAT_SECONDS
-            packets.append(status)
-        return [(self._plan.reducer, packet) for packet in packets]
+            self._heartbeat_at = now + (
+                _PROGRESS_SECONDS if self._pushed_back else _HEARTBEAT_SECONDS
+            )
+            outgoing += self._heartbeats(status)
+        return outgoing
 
     @property
     def _flush_at(self) -> float:
+        # While packets wait for the window, later records go on being combined.
+        if any(stream.waiting for stream in self.streams):
+            return math.inf
         return -math.inf if self.mapper_done and self.outbox.held_records else self.outbox.due_at
 
     @property
     def _delivered(self) -> bool:
-        return self.mapper_done and not self.outbox.held_records and self.stream.idle
+        return self.mapper_done and not self.outbox.held_records and self.idle
+
+    def _flush(self, now: float) -> None:
+        for batch in self.outbox.flush(now):
+            self.streams[batch.reducer].waiting.append(batch)
+            if self._pushed_back and batch.flags & Flag.KEYED:
+                self._unreported_keys += KEY_HASH.pack(batch.key_hash)
 
     def _status(self, now: float) -> Packet:
-        congested = self.stream.seconds_unanswered(now) > _CONGESTED_AFTER_SECONDS
+        unanswered = max(stream.seconds_unanswered(now) for stream in self.streams)
+        congested = unanswered > _CONGESTED_AFTER_SECONDS
         return self._blank._replace(
             flags=Flag.CONGESTED if congested else 0,
-            records=self.stream.sent_records,
+            records=max(sum(stream.sent_records for stream in self.streams), self.mapped_records),
             age_ms=int(1000 * (now - self._started_at)) % (1 << 32),
             # Input that is read but not delivered is no sign of health.
             consumed=0 if congested else int(self.consumed * ALL_CONSUMED),
         )
 
+    def _heartbeats(self, status: Packet) -> Iterator[Outgoing]:
+        if not self._pushed_back:
+            yield self._plan.reducer, status
+            return
+        keys, self._unreported_keys = bytes(self._unreported_keys), bytearray()
+        size = self._plan.payload_bytes // KEY_HASH.size * KEY_HASH.size
+        for start in range(0, len(keys) or 1, size):
+            payload = keys[start : start + size]
+            yield self._plan.master, status._replace(kind=Kind.PROGRESS, payload=payload)
+
     def _complete(self, now: float) -> list[Outgoing]:
         self._ended_at = min(self._ended_at, now)
-        status = self._status(self._ended_at)
-        done = status._replace(flags=Flag.DONE, sequence=self.stream.sent_packets)
+        packets = sum(stream.sent_packets for stream in self.streams)
+        done = self._status(self._ended_at)._replace(flags=Flag.DONE, sequence=packets)
+        counts = b"".join(DELIVERED.pack(s.sent_packets, s.sent_records) for s in self.streams)
         # The way to the master need not cross the switch that watches the job.
-        return [
-            (self._plan.reducer, done),
-            (self._plan.master, done._replace(kind=Kind.COMPLETION)),
-        ]
+        completion = done._replace(kind=Kind.COMPLETION, payload=counts)
+        return [*self._heartbeats(done), (self._plan.master, completion)]
 
 
-def _output(status: Packet, segment: Segment, is_last: bool) -> Packet:
+def _outbox(plan: Plan) -> Outbox:
+    route = Route(len(plan.reducers), plan.streaming.partition, plan.payload_bytes)
+    if not plan.combine:
+        return RecordOutbox(route, numbers=plan.streaming.sums)
+    kind = Outbox if plan.streaming.sums else LineOutbox
+    return kind(plan.hash_threshold, announce_again=plan.announce_again, route=route)
+
+
+def _output(status: Packet, segment: Segment, records_elsewhere: int, is_last: bool) -> Packet:
     batch = segment.batch
     # A software switch spends as much on an ACK as on output, so a burst asks for few.
     wants_ack = is_last or segment.turn % _PACKETS_AN_ACK == 0
-    return status._replace(
-        kind=Kind.MAP_OUTPUT,
-        flags=status.flags | batch.flags | (Flag.ACK_NOW if wants_ack else 0),
+    return Packet(
+        Kind.MAP_OUTPUT,
+        status.job,
+        status.task,
+        status.attempt,
+        batch.reducer,
+        status.flags | batch.flags | (Flag.ACK_NOW if wants_ack else 0),
         sequence=segment.sequence,
-        records=segment.total_records,
+        records=segment.total_records + records_elsewhere,
         batch=batch.records,
         key_hash=batch.key_hash,
+        age_ms=status.age_ms,
+        consumed=status.consumed,
         payload=batch.payload,
     )

@@ -4,14 +4,17 @@ import codecs
 import gzip
 import zlib
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from approxsw.errors import InputError
 
 BLOCK_BYTES = 1 << 18
 MAX_RECORD_BYTES = 16 << 20
+
+Look = tuple[int, int]
+"""A file's size and time, by which another machine tells whether it has the same file."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Source:
     """Bytes of text. It is an estimate unless the file is plain."""
     gzipped: bool = False
     encoding: str | None = None
+    look: Look | None = field(default=None, compare=False)
 
     @property
     def plain(self) -> bool:
@@ -36,6 +40,13 @@ class Piece:
     source: Source
     start: int
     end: int
+
+
+def look_of(path: Path) -> Look | None:
+    with suppress(OSError):
+        status = path.stat()
+        return status.st_size, status.st_mtime_ns
+    return None
 
 
 @contextmanager

@@ -75,6 +75,12 @@ class Sums:
         return {**whole, **mixed}
 
 
+def sums_of(block: bytes) -> Mapping[bytes, Number]:
+    sums = Sums()
+    sums.add_lines(block)
+    return sums.to_dict()
+
+
 def add(first: Number, second: Number) -> Number:
     both_whole = isinstance(first, int) and isinstance(second, int)
     return first + second if both_whole else _EXACT.add(first, second)

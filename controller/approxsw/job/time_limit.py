@@ -1,4 +1,4 @@
-"""`--finish-within`: when the master stops waiting for every open task, late or not."""
+"""When a job stops waiting: `--finish-within` and `--stall-timeout`."""
 
 from dataclasses import dataclass
 
@@ -11,6 +11,13 @@ from approxsw.wire.settings import Settings
 # Kept back for estimating, writing the result and ending the processes.
 _RESERVE_SECONDS = 0.6
 _RESERVE_SHARE = 0.02
+
+
+def stalled(seconds: float, stage: str) -> JobError:
+    return JobError(
+        f"nothing has moved for {seconds:g} s in {stage}. "
+        "If that is expected, raise --stall-timeout"
+    )
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from approxsw.errors import InputError
-from approxsw.job.outbox import Outbox
+from approxsw.job.mapping import Sink
 from approxsw.job.sources import MAX_RECORD_BYTES, text_blocks
 from approxsw.job.splits import Split
 
@@ -29,7 +29,7 @@ class WordCount:
     def waits_for(self, *, output: bool) -> Iterable[tuple[int, int]] | None:
         return None if output else ()
 
-    def advance(self, outbox: Outbox | None) -> None:
+    def advance(self, outbox: Sink | None) -> None:
         if outbox is not None:
             passage = next(self._passages, None)
             self.done = passage is None

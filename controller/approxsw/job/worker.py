@@ -4,77 +4,105 @@ import os
 import select
 import signal
 import time
-from contextlib import closing
-from typing import NamedTuple
+from contextlib import AbstractContextManager, closing, nullcontext
+from functools import partial
 
+from approxsw.errors import ApproxSWError
+from approxsw.job.combining import Combining
 from approxsw.job.link import Link, Site
 from approxsw.job.mappers import Mapper
 from approxsw.job.mapping import MapperRun
-from approxsw.job.piped import PipedMapper
+from approxsw.job.orders import Ask, Ended, Reading, Start, StepAside, Terminate
+from approxsw.job.piped import Piped, PipedMapper
 from approxsw.job.plan import Attempt, Plan
 from approxsw.job.processes import Channel, adopt_orphans, next_order
+from approxsw.job.reporter import Reported
 from approxsw.job.sender import Sender
 from approxsw.job.splits import Split
+from approxsw.job.streaming import input_variables, task_variables
 from approxsw.job.word_count import WordCount
 
 
-class Start(NamedTuple):
-    attempt: Attempt
-    split: Split
-    known_as: Attempt
-    """What the mapper is told. It differs when a task is run again for an earlier job."""
+class Host:
+    """The place that a worker runs in. On the master's machine, it has nothing to do."""
+
+    def local(self, split: Split) -> AbstractContextManager[Split]:
+        return nullcontext(split)
+
+    def step_aside(self) -> None: ...
+
+    def wait_for_turn(self) -> None:
+        """Called after each attempt."""
 
 
-class Terminate(NamedTuple):
-    attempt: Attempt
-
-
-class Ask(NamedTuple):
-    """Asks for a `Reading`. It serves the display and the stall timeout, never the policy."""
-
-
-class Reading(NamedTuple):
-    attempt: Attempt
-    read_bytes: int
-    records: int
-    acknowledged_packets: int
-    delivering: bool
-
-
-class Ended(NamedTuple):
-    attempt: Attempt
-
-
-def serve_tasks(plan: Plan, mapper: Mapper | None, site: Site, channel: Channel) -> None:
+def serve_tasks(
+    plan: Plan, mapper: Mapper | None, site: Site, channel: Channel, host: Host | None = None
+) -> None:
     adopt_orphans()
+    host = host or Host()
+    os.chdir(plan.streaming.folder or os.curdir)
     with site.entered():
-        worker = _Worker(plan, Link(site), channel)
+        worker = _Worker(plan, mapper, Link(site), channel, host)
         while True:
             if isinstance(order := next_order(channel), Start):
-                attempt, split, known_as = order
-                run = PipedMapper(mapper, split, known_as, plan.job) if mapper else WordCount(split)
-                with closing(run):
-                    worker.run(attempt, run)
-                channel.send(Ended(attempt))
+                channel.send(worker.attempt(order))
+                host.wait_for_turn()
 
 
 class _Worker:
-    def __init__(self, plan: Plan, link: Link, channel: Channel) -> None:
+    def __init__(
+        self, plan: Plan, mapper: Mapper | None, link: Link, channel: Channel, host: Host
+    ) -> None:
         self._plan = plan
+        self._mapper = mapper
         self._link = link
         self._channel = channel
+        self._host = host
+        self._reported = Reported()
         # Signals arrive as bytes on a pipe, so that one poll waits for them too.
         self._signals, signal_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
         signal.set_wakeup_fd(signal_writer, warn_on_full_buffer=False)
         for number in (signal.SIGCHLD, signal.SIGTERM):
             signal.signal(number, lambda *_: None)
 
-    def run(self, attempt: Attempt, mapper: MapperRun) -> None:
-        sender = Sender(self._plan, attempt, time.monotonic())
+    def attempt(self, order: Start) -> Ended:
+        self._reported = Reported()
+        try:
+            with (
+                self._host.local(order.split) as split,
+                closing(self._start(split, order.known_as)) as mapper,
+            ):
+                self._run(order, mapper)
+        except ApproxSWError as error:
+            return Ended(order.attempt, failure=error)
+        return Ended(order.attempt, self._reported if self._reported.lines else None)
+
+    def _start(self, split: Split, attempt: Attempt) -> MapperRun:
+        plan, streaming, reported = self._plan, self._plan.streaming, self._reported
+        reducers = 0 if streaming.map_only else len(plan.reducers)
+        variables = task_variables(plan.job, "m", *attempt, reducers) | input_variables(split)
+        variables |= streaming.variables
+        mapper: MapperRun = (
+            PipedMapper(
+                self._mapper, split, attempt.task, variables, reported, streaming.mapper_keys
+            )
+            if self._mapper
+            else WordCount(split)
+        )
+        if streaming.combiner is None:
+            return mapper
+        name = f"the combiner of task {attempt.task} ({split})"
+        start = partial(Piped, name, streaming.combiner, variables=variables, reported=reported)
+        return Combining(mapper, start, streaming.keys)
+
+    def _run(self, order: Start, mapper: MapperRun) -> None:
+        sender = Sender(self._plan, order.attempt, time.monotonic(), pushed_back=order.pushed_back)
         while not sender.closed:
             if not mapper.done:
                 mapper.advance(sender.outbox if sender.wants_records else None)
                 sender.consumed, sender.mapper_done = mapper.consumed, mapper.done
+                if isinstance(mapper, Combining):
+                    sender.mapped_records = mapper.mapped_records
             self._link.send(sender.step(time.monotonic()))
 
             ready = self._wait(sender, mapper)
@@ -83,11 +111,13 @@ class _Worker:
             if self._signals in ready and signal.SIGTERM in os.read(self._signals, 4096):
                 raise EOFError
             if self._channel.fileno() in ready:
-                order = next_order(self._channel)
-                if isinstance(order, Ask):
-                    self._channel.send(_reading(attempt, sender, mapper))
-                elif isinstance(order, Terminate) and order.attempt == attempt:
-                    return
+                match next_order(self._channel):
+                    case Ask():
+                        self._channel.send(self._reading(order.attempt, sender, mapper))
+                    case StepAside():
+                        self._host.step_aside()
+                    case Terminate(order.attempt):
+                        return
 
     def _wait(self, sender: Sender, mapper: MapperRun) -> set[int]:
         poller = select.poll()
@@ -99,9 +129,14 @@ class _Worker:
         seconds = 0 if waits is None else max(sender.wake_at - time.monotonic(), 0)
         return {descriptor for descriptor, _ in poller.poll(1000 * seconds)}
 
-
-def _reading(attempt: Attempt, sender: Sender, mapper: MapperRun) -> Reading:
-    outbox, stream = sender.outbox, sender.stream
-    records = outbox.flushed_records + outbox.held_records
-    delivering = mapper.done or not stream.idle
-    return Reading(attempt, mapper.read_bytes, records, stream.acknowledged_packets, delivering)
+    def _reading(self, attempt: Attempt, sender: Sender, mapper: MapperRun) -> Reading:
+        outbox, reported = sender.outbox, self._reported
+        return Reading(
+            attempt,
+            mapper.read_bytes,
+            max(outbox.flushed_records + outbox.held_records, sender.mapped_records),
+            sum(stream.acknowledged_packets for stream in sender.streams),
+            mapper.done or not sender.idle,
+            reported.lines,
+            reported.status,
+        )

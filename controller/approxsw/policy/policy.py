@@ -20,6 +20,8 @@ from approxsw.policy.snapshot import Decisions, Snapshot, Task
 from approxsw.wire.messages import Likeness, Proxy, group_of
 from approxsw.wire.settings import Method, Settings
 
+ROUND_SECONDS = 0.02
+
 
 class Policy:
     """Subclasses change detection through `is_behind`, and the stand-ins through `weights`."""

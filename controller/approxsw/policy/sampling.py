@@ -1,9 +1,14 @@
 """Which keys tasks announce to the switch."""
 
+import math
 from collections.abc import Sequence
 from statistics import median
 
+from approxsw.wire.constants import BANK_SLOTS
+
 EVERY_KEY = 1 << 32
+# Each announcement can cost a packet, and a crowded key table makes all tasks look alike.
+MAX_ANNOUNCED_KEYS = 4096
 
 _EARLY_KEYS = 60
 _EARLY_SHARE = 0.05
@@ -12,7 +17,21 @@ _BYTES_A_WORD = 6
 
 def hash_threshold(sizes: Sequence[int]) -> int:
     """Keys that hash below this are sampled, so a typical task shows 60 in its first 5%."""
-    early_words = max(_EARLY_SHARE * median(sizes) / _BYTES_A_WORD, 1)
-    # Heaps' law, with constants for English prose.
-    early_keys = 1.6 * early_words**0.8
-    return int(EVERY_KEY * min(1, _EARLY_KEYS / early_keys))
+    return int(EVERY_KEY * min(1, _EARLY_KEYS / _keys_in(_EARLY_SHARE * median(sizes))))
+
+
+def most_announced(sizes: Sequence[int], threshold: int) -> int:
+    """An estimate of the keys that the fullest bank will be told of."""
+    share = threshold / EVERY_KEY
+
+    def announced(group: Sequence[int]) -> float:
+        apart = sum(min(share * _keys_in(size), MAX_ANNOUNCED_KEYS) for size in group)
+        return min(apart, share * _keys_in(sum(group)))
+
+    firsts = range(0, len(sizes), BANK_SLOTS)
+    return round(max(announced(sizes[first : first + BANK_SLOTS]) for first in firsts))
+
+
+def _keys_in(text_bytes: float) -> float:
+    """Heaps' law, with constants for English prose."""
+    return 1.6 * math.pow(max(text_bytes / _BYTES_A_WORD, 1), 0.8)

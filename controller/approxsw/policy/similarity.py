@@ -7,8 +7,9 @@ from approxsw.wire.constants import KEY_CELL_BITS
 
 def shared_keys(key_hashes: Mapping[int, Iterable[int]]) -> dict[int, dict[int, int]]:
     """S[a][b]: the cells of the key table in which both tasks have announced a key."""
-    cells = {
-        task: sum(1 << cell for cell in {key_hash % (1 << KEY_CELL_BITS) for key_hash in hashes})
-        for task, hashes in key_hashes.items()
-    }
+    cells = {task: cell_bits(hashes) for task, hashes in key_hashes.items()}
     return {a: {b: (cells[a] & cells[b]).bit_count() for b in cells} for a in cells}
+
+
+def cell_bits(key_hashes: Iterable[int]) -> int:
+    return sum(1 << cell for cell in {key_hash % (1 << KEY_CELL_BITS) for key_hash in key_hashes})

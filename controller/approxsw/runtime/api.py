@@ -3,31 +3,31 @@
 import os
 import tempfile
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from approxsw.errors import InputError
 from approxsw.job.inputs import Inputs
-from approxsw.job.link import Site
 from approxsw.job.mappers import Command, Function, MapFunction
+from approxsw.job.reduction import Reduction
+from approxsw.job.shuffle.memory import POOL_BYTES
 from approxsw.job.splits import plan_splits
 from approxsw.job.time_limit import TimeLimit
+from approxsw.policy.loading import load_policy
 from approxsw.runtime import choices
-from approxsw.runtime.choices import MAX_WORKERS, STALL_TIMEOUT_SECONDS, MethodName
+from approxsw.runtime.choices import MAX_WORKERS, STALL_TIMEOUT_SECONDS, MethodName, Size
 from approxsw.runtime.deployment import Deployment, PathName, SwitchName
 from approxsw.runtime.driver import Job, drive
-from approxsw.runtime.fabric import Fabric, loopback_fabric
-from approxsw.runtime.handshake import parse_address
-from approxsw.runtime.networks import find_network
-from approxsw.runtime.output import check_destinations, write_together
-from approxsw.runtime.remainder import Recipe, make_remainder, stamp
+from approxsw.runtime.output import Content, check_destinations, is_stream, write_together
+from approxsw.runtime.placement import EngineName, Placement
+from approxsw.runtime.remainder import MOST_INLINE_BYTES, SUMS_SUFFIX, Recipe, make_remainder, stamp
 from approxsw.runtime.report import Report, make_report
 from approxsw.runtime.result import Result
+from approxsw.runtime.streaming_options import Pairs, StreamingOptions, pairs
 from approxsw.runtime.watch import OnProgress, Progress
 from approxsw.wire.geometry import SUME
-from approxsw.wire.packet import Address
 from approxsw.wire.settings import Settings
 
 __all__ = ["Progress", "Report", "Result", "run"]
@@ -39,6 +39,18 @@ def run(
     *,
     report: PathName | None = None,
     mapper: str | MapFunction | None = None,
+    reducer: str | None = None,
+    combiner: str | None = None,
+    reducers: int | None = None,
+    retries: int | None = None,
+    cmdenv: Pairs = (),
+    files: PathName | Iterable[PathName] = (),
+    separator: str | None = None,
+    key_fields: int | None = None,
+    partition_fields: int | None = None,
+    define: Pairs = (),
+    shuffle_memory: Size = POOL_BYTES,
+    memory_limit: Size | None = None,
     method: MethodName = "auto",
     seed: int = Settings.seed,
     encoding: str | None = None,
@@ -56,7 +68,13 @@ def run(
     switch: SwitchName = "embedded",
     topology: PathName | None = None,
     net: bool = False,
+    reducer_hosts: str | Sequence[str] = (),
+    engine: EngineName | None = None,
+    scheduler: str | None = None,
+    client: Any = None,
     listen: str | None = None,
+    advertise: str | None = None,
+    relay: bool | None = None,
     pcap: PathName | None = None,
     program: PathName | None = None,
     policy: str | None = None,
@@ -66,86 +84,105 @@ def run(
     """Runs a job through the switch. The arguments are the options of `approxsw run`.
 
     `mapper` is a command, or a function from a line to keys and values. Without one, the job
-    counts words. Times, `finish_within` among them, count from the call or from `began_at`, a
-    reading of `time.monotonic`. Raises `InputError` for a wrong argument or file, and `JobError`
-    or `SwitchError` if the job fails.
+    counts words. `client` is a Dask client to run on. Times, `finish_within` among them, count
+    from the call or from `began_at`, a reading of `time.monotonic`. Raises `InputError` for a wrong
+    argument or file, and `JobError` or `SwitchError` if the job fails.
     """
     began_at = time.monotonic() if began_at is None else began_at
+    streaming = StreamingOptions(
+        reducer=reducer,
+        combiner=combiner,
+        reducers=reducers,
+        retries=retries,
+        cmdenv=pairs(cmdenv, "--cmdenv"),
+        files=tuple(_names(files)),
+        separator=separator,
+        key_fields=key_fields,
+        partition_fields=partition_fields,
+        define=pairs(define, "-D"),
+    )
+    sums = streaming.sums
     settings = choices.choose_settings(
-        method, seed, theta, exponent, max_proxied, deadline, paper, similarity_window
+        method, seed, theta, exponent, max_proxied, deadline, paper, similarity_window, sums=sums
     )
     choices.check_limits(tasks, workers, stall_timeout, finish_within)
-    choices.check_together(settings, intervals=intervals, policy=policy)
-    job_mapper = choices.choose_mapper(mapper)
-    deployment = Deployment.of(switch, topology, pcap, program, policy)
-    address = None if listen is None else parse_address(listen)
-    if address and isinstance(job_mapper, Function):
-        raise InputError("workers that are started by hand need a command as their mapper")
-    # The paper's rule takes a task that starts late for a straggler.
-    workers = workers or (MAX_WORKERS if listen or paper else choices.default_workers())
-    limit = None if finish_within is None else TimeLimit(began_at, finish_within)
-    paths = [inputs] if isinstance(inputs, str | os.PathLike) else inputs
-    names = [os.fspath(path) for path in paths]
+    choices.check_together(settings, intervals=intervals, policy=policy, sums=sums)
+    placement = Placement.of(
+        Deployment.of(switch, topology, pcap, program, policy),
+        net=net,
+        engine=engine,
+        scheduler=scheduler if client is None else client,
+        listen=listen,
+        advertise=advertise,
+        relay=relay,
+        reducer_hosts=[name for text in _names(reducer_hosts) for name in text.split(",")],
+    )
+    names = _names(inputs)
     output, report = (None if path is None else os.fspath(path) for path in (output, report))
 
     with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
-        finder = Inputs(Path(scratch), encoding, must_be_text=not isinstance(job_mapper, Command))
+        stages = streaming.stages(mapper, Path(scratch), here=placement.scheduler is None)
+        memory = choices.choose_memory(shuffle_memory, memory_limit, stages.reducers)
+        if placement.by_hand and isinstance(stages.mapper, Function):
+            raise InputError("workers that are started by hand need a command as their mapper")
+
+        finder = Inputs(
+            Path(scratch), encoding, must_be_text=not isinstance(stages.mapper, Command)
+        )
         sources = finder.find(names)
         destinations = [path for path in (output, report) if path is not None]
         check_destinations(destinations, (source.path for source in sources))
         stamps = {source: stamp(source) for source in sources if report is not None}
         splits = plan_splits(sources, tasks, finder.make_plain)
-        if deployment.switch == "sume" and len(splits) > SUME.slots:
-            if tasks is not None:
-                raise InputError(f"a board watches {SUME.slots} tasks, so --tasks is at most that")
+        if placement.deployment.switch == "sume" and len(splits) > SUME.slots and tasks is None:
             splits = plan_splits(sources, SUME.slots, finder.make_plain)
-        with _fabric(deployment, net, address) as fabric:
-            job = Job(
-                splits, job_mapper, settings, workers, stall_timeout, address, intervals, limit
-            )
+
+        # The paper's rule takes a task that starts late for a straggler.
+        all_at_once = placement.elsewhere or paper
+        job = Job(
+            splits,
+            stages.mapper,
+            settings,
+            workers or (MAX_WORKERS if all_at_once else choices.default_workers()),
+            stall_timeout,
+            intervals=intervals,
+            limit=None if finish_within is None else TimeLimit(began_at, finish_within),
+            streaming=stages.streaming,
+            reducers=stages.reducers,
+            memory=memory,
+            retries=stages.retries,
+            make_policy=lambda settings: load_policy(policy)(settings),
+            keep_finished_sums=report is not None,
+            luggage=stages.luggage if placement.dask or streaming.files else None,
+        )
+        with placement.ready_for(job) as (job, fabric):
             master, reduction = drive(job, fabric, on_progress)
 
         summary = make_report(master, reduction, splits, settings, began_at, time.monotonic())
+        contents: list[tuple[str, Content]] = [] if output is None else [(output, reduction.blocks)]
         if report is not None:
             command = mapper if isinstance(mapper, str) else None
+            if sums_in_file := _needs_sums_file(reduction, report):
+                contents.append((report + SUMS_SUFFIX, reduction.finished_blocks))
             remainder = make_remainder(
-                Recipe(os.getcwd(), names, encoding, command, callable(mapper), output),
+                Recipe(os.getcwd(), names, encoding, command, callable(mapper), output, streaming),
                 stamps,
                 [(task, summary.task_details[task].input) for task in summary.proxied_tasks],
                 reduction,
+                sums_in_file=sums_in_file,
             )
             summary = replace(summary, remainder=remainder)
+            contents.append((report, summary.to_json().encode()))
 
-    files = [] if output is None else [(output, reduction.lines)]
-    if report is not None:
-        files.append((report, summary.to_json().encode()))
-    write_together(files)
-    return Result(summary, reduction.lines)
+    write_together(contents)
+    return Result(summary, reduction.blocks)
 
 
-@contextmanager
-def _fabric(deployment: Deployment, net: bool, listen: Address | None) -> Iterator[Fabric]:
-    if (net or listen) and (deployment != Deployment() or (net and listen)):
-        raise InputError(
-            "--net and --listen each use a network that is already up, so they go with neither "
-            "each other nor --switch, --topology, --pcap, --program or --policy"
-        )
-    if listen:
-        yield Fabric([Site(listen[0], listen[0])])
-    elif net:
-        if (standing := find_network()) is None:
-            raise InputError("no network of this user is up. Start one with approxsw net up")
-        yield standing.fabric
-    elif deployment.switch == "sume":
-        from approxsw.runtime.board_fabric import board_fabric  # Slow to import.
+def _names(paths: PathName | Iterable[PathName]) -> list[str]:
+    return [
+        os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+    ]
 
-        with board_fabric(deployment) as fabric:
-            yield fabric
-    elif deployment.on_mininet:
-        from approxsw.runtime.mininet_fabric import mininet_network  # Slow to import.
 
-        with mininet_network(deployment) as network:
-            yield network.fabric
-    else:
-        with loopback_fabric(deployment) as fabric:
-            yield fabric
+def _needs_sums_file(reduction: Reduction, report: str) -> bool:
+    return not is_stream(report) and sum(map(len, reduction.finished_blocks)) > MOST_INLINE_BYTES

@@ -2,14 +2,19 @@
 
 import math
 import os
+import re
+from contextlib import suppress
 from typing import Literal
 
 from approxsw.errors import InputError
 from approxsw.job.mappers import Command, Function, MapFunction, Mapper
+from approxsw.job.shuffle.memory import Memory
 from approxsw.wire.constants import MAX_TASKS
 from approxsw.wire.settings import Method, Settings
 
 MethodName = Literal["auto", "wait", "backup", "median", "mean", "drop", "random", "similarity"]
+Size = int | str
+"""Bytes, or a text such as `64MiB`."""
 
 MAX_WORKERS = 256
 STALL_TIMEOUT_SECONDS = 600.0
@@ -24,12 +29,14 @@ def choose_settings(
     deadline: float | None,
     paper: bool,
     similarity_window: float | None,
+    *,
+    sums: bool = True,
 ) -> Settings:
     if paper and max_proxied != Settings.max_proxied:
         raise InputError("--paper sets no limit on proxies, so it does not go with --max-proxied")
     try:
         return Settings(
-            method=choose_method(method, paper=paper),
+            method=choose_method(method, paper=paper, sums=sums),
             seed=seed,
             theta=theta,
             exponent=exponent,
@@ -42,11 +49,33 @@ def choose_settings(
         raise InputError(str(error)) from None
 
 
-def choose_method(name: str, *, paper: bool = False) -> Method:
-    methods = {"auto": Method.SIMILARITY if paper else Method.MEDIAN} | {str(m): m for m in Method}
+def choose_method(name: str, *, paper: bool = False, sums: bool = True) -> Method:
+    # Copied records would corrupt a join or an index.
+    auto = Method.BACKUP if not sums else Method.SIMILARITY if paper else Method.MEDIAN
+    methods = {"auto": auto} | {str(m): m for m in Method}
     if name.lower() not in methods:
         raise InputError(f"--method {name} is unknown. Choose from {', '.join(methods)}")
+    if methods[name.lower()].estimates and not sums:
+        raise InputError(f"--method {name} estimates sums. With a --reducer, use --method backup")
     return methods[name.lower()]
+
+
+def choose_memory(shuffle_memory: Size, memory_limit: Size | None, reducers: int) -> Memory:
+    limit = None if memory_limit is None else _bytes(memory_limit, "--memory-limit")
+    return Memory.of(_bytes(shuffle_memory, "--shuffle-memory"), limit, reducers)
+
+
+def _bytes(size: Size, option: str) -> int:
+    if isinstance(size, int):
+        return size
+    from pydantic import ByteSize, TypeAdapter  # Slow to import.
+
+    with suppress(ValueError):
+        if re.fullmatch(r"\s*[\d.]+\s*([kmgt]i?b?|b)?\s*", size, re.IGNORECASE):
+            # As in Java's and Hadoop's settings, 64m is 64 MiB.
+            text = re.sub(r"(?i)([kmgt])i?\s*$", r"\1ib", size)
+            return TypeAdapter(ByteSize).validate_python(text)
+    raise InputError(f"{option} {size} is not a size, such as 64MiB or 2GB")
 
 
 def choose_mapper(mapper: str | MapFunction | None) -> Mapper | None:
@@ -72,7 +101,11 @@ def check_limits(
         raise InputError("--finish-within must be more than 0 seconds")
 
 
-def check_together(settings: Settings, *, intervals: bool, policy: str | None) -> None:
+def check_together(
+    settings: Settings, *, intervals: bool, policy: str | None, sums: bool = True
+) -> None:
+    if intervals and not sums:
+        raise InputError("--intervals are for sums, so they do not go with a --reducer")
     if intervals and settings.method.proxies and not settings.method.estimates:
         raise InputError(
             f"--method {settings.method} has no error model, so it gives no --intervals. "

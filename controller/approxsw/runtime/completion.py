@@ -5,29 +5,33 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import chdir
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from approxsw.errors import InputError
+from approxsw.job.gathering import Survey
 from approxsw.job.inputs import Inputs
-from approxsw.job.mappers import Command, MapFunction, Mapper
-from approxsw.job.reduction import Answer
-from approxsw.job.sources import Piece, Source, reading
+from approxsw.job.mappers import Command, MapFunction
+from approxsw.job.shuffle.log import Log, Store
+from approxsw.job.shuffle.sorter import SumSorter
+from approxsw.job.sources import Piece, Source
 from approxsw.job.splits import Split
-from approxsw.job.sums import Sums
 from approxsw.runtime import choices
 from approxsw.runtime.deployment import Deployment, PathName
 from approxsw.runtime.driver import Job, drive
 from approxsw.runtime.fabric import loopback_fabric
 from approxsw.runtime.output import STDOUT, check_destinations, write_together
 from approxsw.runtime.remainder import (
+    SUMS_SUFFIX,
     Recipe,
     Remainder,
+    file_blocks,
     fingerprints,
     output_sha256,
+    sha256_of,
     without_intervals,
 )
 from approxsw.runtime.report import Report, make_report
@@ -60,6 +64,7 @@ def complete(
     if (remainder := earlier.remainder) is None:
         raise InputError(f"{report} has no remainder to complete. Run the job again with --report")
     recipe, report_path = remainder.recipe, os.path.realpath(report)
+    sums_beside = os.path.abspath(report)
     destination = recipe.output if output is None else _absolute(os.fspath(output))
     destinations = [] if destination is None else [destination]
 
@@ -67,59 +72,69 @@ def complete(
     with chdir(folder), tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
         check_destinations(destinations, [Path(report_path)])
         if earlier.exact:
-            summary, lines = earlier, _exact_lines(remainder)
+            summary, lines = earlier, _exact_lines(remainder, summed=earlier.summed)
+        elif not earlier.summed:
+            raise InputError("only sums can be completed. Run the job again with --method backup")
         else:
-            job_mapper = _mapper(recipe, mapper)
+            stages = recipe.streaming.stages(_mapper(recipe, mapper), Path(scratch))
+            job_mapper = stages.mapper
             must_be_text = not isinstance(job_mapper, Command)
             finder = Inputs(Path(scratch), recipe.encoding, must_be_text=must_be_text)
-            products = filter(None, (report_path, recipe.output, destination))
+            products = filter(
+                None, (report_path, report_path + SUMS_SUFFIX, recipe.output, destination)
+            )
             sources = _unchanged_sources(finder, remainder, set(map(os.path.realpath, products)))
             check_destinations(destinations, (source.path for source in sources.values()))
-            splits, places = (
-                _splits(remainder, sources, finder),
-                workers or choices.default_workers(),
-            )
             job = Job(
-                splits, job_mapper, _EXACT, places, stall_timeout, reruns=earlier.proxied_tasks
+                _splits(remainder, sources, finder),
+                job_mapper,
+                _EXACT,
+                workers or choices.default_workers(),
+                stall_timeout,
+                reruns=earlier.proxied_tasks,
+                streaming=stages.streaming,
+                retries=stages.retries,
             )
-            summary, lines = _rerun(job, remainder, on_progress)
-        if output is None and destination is not None:
+            summary, lines = _rerun(job, remainder.finished_blocks(sums_beside), on_progress)
+        if output is None and destination is not None and not earlier.exact:
             _check_still_ours(destination, {remainder.output_sha256, output_sha256(lines)})
         write_together([(name, lines) for name in destinations])
     return Result(summary, lines)
 
 
-def _rerun(job: Job, remainder: Remainder, on_progress: OnProgress | None) -> tuple[Report, bytes]:
-    began_at = time.monotonic()
+def _rerun(
+    job: Job, finished: Iterable[bytes], on_progress: OnProgress | None
+) -> tuple[Report, Log]:
+    began_at, store, survey = time.monotonic(), Store(), Survey(sums=True)
+    sorter = SumSorter(store)
+    sorter.add(finished)
     with loopback_fabric(Deployment()) as fabric:
         master, reduction = drive(job, fabric, on_progress)
-    sums = Sums()
-    sums.add_lines(remainder.finished_lines() + reduction.lines)
-    answer = Answer(sums.to_dict())
-    whole = replace(reduction, keys=len(answer.sums), top_keys=answer.top_keys())
-    summary = make_report(master, whole, job.splits, job.settings, began_at, time.monotonic())
-    return summary, answer.lines()
+    sorter.add(reduction.blocks)
+    lines = Log(store, map(survey, sorter.finish()))
+    whole = replace(reduction, keys=survey.lines, top_keys=survey.top_keys)
+    return make_report(master, whole, job.splits, job.settings, began_at, time.monotonic()), lines
 
 
-def _exact_lines(remainder: Remainder) -> bytes:
+def _exact_lines(remainder: Remainder, *, summed: bool) -> Log:
     """An exact job's own output, less any intervals. A script need not know which kind it had."""
     name = remainder.recipe.output
     if name is None or not _is_file(name):
         raise InputError("that job was exact already, and has left no output file to copy")
-    lines = without_intervals(_read(name))
-    if remainder.output_sha256 != output_sha256(lines):
+    lines = Log(Store(), map(without_intervals if summed else bytes, file_blocks(name)))
+    if remainder.output_sha256 != sha256_of(lines):
         raise InputError(f"that job was exact already, but {name} has changed since")
     return lines
 
 
-def _mapper(recipe: Recipe, given: str | MapFunction | None) -> Mapper | None:
+def _mapper(recipe: Recipe, given: str | MapFunction | None) -> str | MapFunction | None:
     if recipe.mapper_is_function and given is None:
         raise InputError(
             "the job's mapper was a Python function. Pass it to approxsw.complete as mapper="
         )
     if recipe.mapper and given is None:
         log.info("the report's mapper is: %s", recipe.mapper)
-    return choices.choose_mapper(given or recipe.mapper)
+    return given or recipe.mapper
 
 
 def _absolute(name: str) -> str:
@@ -163,14 +178,9 @@ def _splits(remainder: Remainder, sources: Mapping[str, Source], finder: Inputs)
 
 
 def _check_still_ours(output: str, known_hashes: set[str]) -> None:
-    if _is_file(output) and output_sha256(_read(output)) not in known_hashes:
+    if _is_file(output) and output_sha256(file_blocks(output)) not in known_hashes:
         raise InputError(f"{output} has changed since the job wrote it. Name a file with -o")
 
 
 def _is_file(name: str) -> bool:
     return name != STDOUT and os.path.isfile(name)
-
-
-def _read(name: str) -> bytes:
-    with reading(name):
-        return Path(name).read_bytes()

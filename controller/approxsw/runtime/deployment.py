@@ -6,13 +6,14 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, Self, get_args
+from typing import Literal, NamedTuple, Self, get_args
 
 from approxsw.errors import ApproxSWError, InputError
 from approxsw.pipeline.program import Program
 from approxsw.runtime import admin
 from approxsw.runtime.daemon import Daemon
 from approxsw.topology.model import Target, Topology
+from approxsw.wire.packet import Address
 
 PathName = str | os.PathLike[str]
 SwitchName = Literal["embedded", "bmv2", "sume"]
@@ -67,6 +68,12 @@ class Deployment:
         return self.pcap.absolute()
 
 
+class Gateway(NamedTuple):
+    address: Address
+    port: int
+    token: int
+
+
 @dataclass(frozen=True)
 class SwitchSetup:
     """For the embedded switch's process. Ports are loopback hosts or network interfaces."""
@@ -75,6 +82,7 @@ class SwitchSetup:
     pcap: Path | None
     loopback_hosts: Mapping[int, str] = field(default_factory=dict)
     interfaces: Mapping[int, str] = field(default_factory=dict)
+    gateway: Gateway | None = None
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,22 @@
 import logging
 import selectors
 import time
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 
-from approxsw.errors import ApproxSWError, JobError
+from approxsw.errors import ApproxSWError, InputError, JobError
 from approxsw.job.master import Master
+from approxsw.job.orders import Ask, Ended, Reading, Ready, Start, StepAside, Terminate
 from approxsw.job.plan import Attempt
-from approxsw.job.processes import tell
+from approxsw.job.processes import KilledError, tell
+from approxsw.job.reporter import Reported
 from approxsw.job.splits import Split
-from approxsw.job.worker import Ask, Ended, Reading, Start, Terminate
 from approxsw.runtime.pools import Pool, Worker
+
+# A task that takes more workers than this with it is probably the cause.
+RERUNS_AFTER_KILLS = 3
+_LAST_WORDS_SECONDS = 2.0
 
 log = logging.getLogger(__name__)
 
@@ -25,54 +31,121 @@ class Engine:
         reruns: Sequence[int],
         pool: Pool,
         selector: selectors.BaseSelector,
+        retries: int = 0,
     ) -> None:
         self._master = master
         self._splits = splits
         self._reruns = reruns
         self._pool = pool
         self._selector = selector
+        self._retries = retries
         self._busy: dict[Attempt, Worker] = {}
+        self._known: dict[Worker, Attempt | None] = {}
+        self._kills: Counter[int] = Counter()
+        self._failures: Counter[int] = Counter()
         self.readings: dict[Attempt, Reading] = {}
+        self.reported = Reported()
+        """The counters of the attempts that have won."""
 
     def dispatch(self) -> None:
         master, pool = self._master, self._pool
         for loser in master.take_terminations():
-            if loser in self._busy:
-                tell(self._busy[loser].channel, Terminate(loser))
+            self._tell(loser, Terminate(loser))
+        for late in master.take_marked():
+            self._tell(late, StepAside())
         while pool.has_worker and (attempt := master.start_next(time.monotonic(), pool.places)):
-            task = master.ledger.tasks[attempt.task]
-            worker = self._busy[attempt] = pool.take(avoid=task.host)
-            task.host = task.host or worker.host
-            self._selector.register(
-                worker.channel, selectors.EVENT_READ, partial(self._hear, attempt)
-            )
-            known_as = Attempt(self._reruns[task.id], 1) if self._reruns else attempt
-            tell(worker.channel, Start(attempt, self._splits[task.id], known_as))
+            self._start(attempt)
+        pool.expect(len(self._busy), master.schedule.waiting)
 
     def ask_for_readings(self) -> None:
         for worker in self._busy.values():
             tell(worker.channel, Ask())
 
-    def _hear(self, attempt: Attempt) -> None:
-        worker = self._busy[attempt]
+    def wait_for_counters(self) -> None:
+        """The last winners' verdicts may be lost, so they are told over their channels."""
+        tasks, give_up_at = self._master.ledger.tasks, time.monotonic() + _LAST_WORDS_SECONDS
+        winners = [a for a in self._busy if a.number == tasks[a.task].winner]
+        for attempt in winners:
+            self._tell(attempt, Terminate(attempt))
+        for attempt in winners:
+            worker = self._busy[attempt]
+            while attempt in self._busy and worker.channel.poll(give_up_at - time.monotonic()):
+                self._hear(worker)
+
+    def _start(self, attempt: Attempt) -> None:
+        task = self._master.ledger.tasks[attempt.task]
+        worker = self._busy[attempt] = self._pool.take(avoid=task.host)
+        task.host = task.host or worker.host
+        if worker not in self._known:
+            self._selector.register(
+                worker.channel, selectors.EVENT_READ, partial(self._hear, worker)
+            )
+        self._known[worker] = attempt
+        known_as = Attempt(self._reruns[task.id], attempt.number + 1) if self._reruns else attempt
+        order = Start(attempt, self._splits[task.id], known_as, self._master.pushed_back)
+        tell(worker.channel, order)
+
+    def _tell(self, attempt: Attempt, order: object) -> None:
+        if attempt in self._busy:
+            tell(self._busy[attempt].channel, order)
+
+    def _hear(self, worker: Worker) -> None:
         try:
             message = worker.channel.recv()
         except (EOFError, OSError):
-            raise JobError(f"the worker of task {attempt.task} {worker.fate()}") from None
-        if isinstance(message, ApproxSWError):
-            # Two attempts at once can fall out over a file, where one alone would succeed.
-            if not (attempt.number or self._master.ledger.tasks[attempt.task].backup_won):
+            self._bury(worker)
+            return
+        match message:
+            case Reading():
+                self.readings[message.attempt] = message
+            case Ended():
+                self._forget(message.attempt)
+                if not worker.lent:
+                    self._pool.give_back(worker)
+                self._end(message)
+            case Ready():
+                self._pool.give_back(worker)
+            case _:
                 raise message
-            log.warning("going on with the other attempt of task %d: %s", attempt.task, message)
-            self._forget(attempt)  # Its worker has ended with it.
-        elif isinstance(message, Ended):
-            self._pool.give_back(self._forget(attempt))
-        else:
-            self.readings[attempt] = message
 
-    def _forget(self, attempt: Attempt) -> Worker:
-        worker = self._busy.pop(attempt)
+    def _bury(self, worker: Worker) -> None:
         self._selector.unregister(worker.channel)
+        attempt, fate = self._known[worker], worker.fate()
+        if attempt:
+            self._forget(attempt)
+            self._fail(attempt, KilledError(f"the worker of task {attempt.task} {fate}"))
+        del self._known[worker]
+        self._pool.drop(worker)
+
+    def _forget(self, attempt: Attempt) -> None:
+        self._known[self._busy.pop(attempt)] = None
         self.readings.pop(attempt, None)
         self._master.ended(attempt)
-        return worker
+
+    def _end(self, ended: Ended) -> None:
+        task = self._master.ledger.tasks[ended.attempt.task]
+        if ended.failure:
+            self._fail(ended.attempt, ended.failure)
+        elif ended.reported and ended.attempt.number == task.winner:
+            self.reported.count(ended.reported.counters)
+            task.status = ended.reported.status
+
+    def _fail(self, attempt: Attempt, error: ApproxSWError) -> None:
+        master = self._master
+        task = master.ledger.tasks[attempt.task]
+        if not task.running:
+            return
+        # Two attempts at once can fall out over a file, where one alone would succeed.
+        if attempt.number == task.backup and master.schedule.attempts_of(task.id):
+            log.warning("going on with the other attempt of task %d: %s", task.id, error)
+            return
+        killed = isinstance(error, KilledError)
+        tally = self._kills if killed else self._failures
+        tally[task.id] += 1
+        allowed = max(self._retries, RERUNS_AFTER_KILLS * killed)
+        if isinstance(error, InputError) or not allowed:
+            raise error
+        if tally[task.id] > allowed:
+            raise JobError(f"giving up after {task.attempts} attempts: {error}")
+        log.warning("running task %d again: %s", task.id, error)
+        master.lost(attempt, time.monotonic())

@@ -1,4 +1,4 @@
-"""How a worker that was started by hand meets its master.
+"""How a worker in another process, or on another machine, meets its master.
 
 Each runs what the other sends, so both first prove that they know a shared secret.
 """
@@ -6,35 +6,88 @@ Each runs what the other sends, so both first prove that they know a shared secr
 import os
 import secrets
 import socket
+from collections.abc import Sequence
 from contextlib import suppress
+from enum import Enum, auto
 from ipaddress import IPv4Address
-from multiprocessing.connection import Connection
+from multiprocessing import AuthenticationError
+from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
 from typing import NamedTuple
 
+import approxsw
 from approxsw.errors import InputError
+from approxsw.job.link import Site
 from approxsw.job.mappers import Mapper
 from approxsw.job.plan import Plan
 from approxsw.runtime import registry
+from approxsw.runtime.shipping import Luggage
 from approxsw.wire.packet import Address
 
 DEFAULT_PORT = 27135
 SECRET_VARIABLE = "APPROXSW_SECRET"
+_CONNECT_SECONDS = 5.0
+_KEEPALIVE_SECONDS = 30
+
+
+class Role(Enum):
+    WORKER = auto()
+    SPARE = auto()
+    LENT = auto()
+    FILES = auto()
+    """A second connection, over which a worker asks for files."""
 
 
 class Welcome(NamedTuple):
-    """The master's second message, after its version."""
+    """The master's answer to a worker's role. The worker says None once it can work."""
 
     plan: Plan
     mapper: Mapper | None
+    sites: Sequence[Site] = ()
+    """Each worker is given one. Without any, it sends from its own address."""
+    luggage: Luggage | None = None
 
 
-def parse_address(text: str) -> Address:
+def parse_address(
+    text: str, default_port: int = DEFAULT_PORT, *, any_host: bool = False
+) -> Address:
     host, colon, port = text.partition(":")
     with suppress(ValueError):
-        number = int(port) if colon else DEFAULT_PORT
-        if 0 < number < 1 << 16 and not IPv4Address(host).is_unspecified:
+        number = int(port) if colon else default_port
+        if bool(colon) <= number < 1 << 16 and IPv4Address(host).is_unspecified <= any_host:
             return host, number
     raise InputError(f"{text} is not the master's IPv4 address, such as 10.0.0.1 or 10.0.0.1:9000")
+
+
+def connect(master: Address) -> socket.socket:
+    return socket.create_connection(master, _CONNECT_SECONDS)
+
+
+def introduce(connection: socket.socket, secret: bytes, role: Role) -> Connection:
+    """The worker's half."""
+    connection.settimeout(_CONNECT_SECONDS)
+    connection.recv(1, socket.MSG_PEEK)
+    channel = channel_over(connection)
+    try:
+        answer_challenge(channel, secret)
+        deliver_challenge(channel, secret)
+    except (AuthenticationError, AssertionError):
+        raise InputError(
+            f"the master has another secret. Set {SECRET_VARIABLE} alike on both hosts"
+        ) from None
+    if (version := channel.recv()) != approxsw.__version__:
+        here = f"{socket.gethostname()} has {approxsw.__version__}"
+        raise InputError(f"the master runs ApproxSW {version}, and {here}. Install the same there")
+    channel.send(role)
+    return channel
+
+
+def greet(connection: socket.socket, secret: bytes) -> tuple[Connection, Role]:
+    """The master's half."""
+    channel = channel_over(connection)
+    deliver_challenge(channel, secret)
+    answer_challenge(channel, secret)
+    channel.send(approxsw.__version__)
+    return channel, channel.recv()
 
 
 def secret() -> bytes:
@@ -55,6 +108,8 @@ def channel_over(connection: socket.socket) -> Connection:
     connection.settimeout(None)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for option in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL):
+        connection.setsockopt(socket.IPPROTO_TCP, option, _KEEPALIVE_SECONDS)
     return Connection(os.dup(connection.fileno()))
 
 

@@ -12,10 +12,12 @@ from approxsw.errors import InputError, JobError
 
 STDOUT = "-"
 
+Content = bytes | Iterable[bytes]
+
 
 def check_destinations(names: Sequence[str], inputs: Iterable[Path] = ()) -> None:
     """Refuses now what would otherwise fail, or destroy an input, when the work is done."""
-    files = [name for name in names if not _is_stream(name)]
+    files = [name for name in names if not is_stream(name)]
     paths = [_resolve(name) for name in files]
     if len(set(paths)) < len(paths) or names.count(STDOUT) > 1:
         raise InputError("the output and the report need different files")
@@ -33,12 +35,12 @@ def check_destinations(names: Sequence[str], inputs: Iterable[Path] = ()) -> Non
             raise InputError(f"cannot write {name}: the folder {path.parent} is read-only")
 
 
-def write_together(contents: Sequence[tuple[str, bytes]]) -> None:
+def write_together(contents: Sequence[tuple[str, Content]]) -> None:
     """No old file is replaced until all the new ones are safely on disk."""
     with ExitStack() as stack:
         drafts = {}
         for name, content in contents:
-            if not _is_stream(name):
+            if not is_stream(name):
                 draft = drafts[name] = _resolve(name).with_name(f".approxsw-{secrets.token_hex(6)}")
                 stack.callback(draft.unlink, missing_ok=True)
                 with _writing(name):
@@ -47,17 +49,21 @@ def write_together(contents: Sequence[tuple[str, bytes]]) -> None:
             if name not in drafts:
                 target = sys.stdout.fileno() if name == STDOUT else name
                 with _writing(name), open(target, "wb", closefd=name != STDOUT) as stream:
-                    stream.write(content)
+                    stream.writelines(blocks_of(content))
         for name, draft in drafts.items():
             with _writing(name):
                 draft.replace(_resolve(name))
 
 
-def _write_draft(draft: Path, content: bytes, original: Path) -> None:
+def blocks_of(content: Content) -> Iterable[bytes]:
+    return [content] if isinstance(content, bytes) else content
+
+
+def _write_draft(draft: Path, content: Content, original: Path) -> None:
     with draft.open("xb") as file:
         if original.exists():
             shutil.copymode(original, draft)
-        file.write(content)
+        file.writelines(blocks_of(content))
         file.flush()
         os.fsync(file.fileno())
 
@@ -74,7 +80,7 @@ def _writing(name: str) -> Iterator[None]:
         ) from None
 
 
-def _is_stream(name: str) -> bool:
+def is_stream(name: str) -> bool:
     """Standard output, a device or a pipe. These cannot be replaced, so they are written to."""
     if name in (STDOUT, "/dev/stdout", "/dev/stderr"):
         return True

@@ -11,12 +11,14 @@ from approxsw.job.link import Site
 from approxsw.job.processes import Channel, Child, describe_exit
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Worker:
     channel: Channel
     host: str
     fate: Callable[[], str]
     """Says how the worker has ended, once its channel has closed."""
+    lent: bool = False
+    """It is ours for one attempt at a time, and says when it is ready for another."""
 
 
 class Pool(Protocol):
@@ -32,6 +34,13 @@ class Pool(Protocol):
 
     def give_back(self, worker: Worker) -> None: ...
 
+    def drop(self, worker: Worker) -> None:
+        """It has died."""
+
+    def expect(self, running: int, waiting: int) -> None:
+        """Tells of the job's attempts, for a pool that must ask for its workers in advance."""
+        return
+
     def close(self) -> None: ...
 
 
@@ -42,20 +51,26 @@ def pop_worker(idle: MutableSequence[Worker], avoid: str | None) -> Worker | Non
     return worker
 
 
-class ForkedPool:
+class ForkedPool(Pool):
     """Processes on this machine, forked as they are needed and then reused."""
-
-    has_worker = True
 
     def __init__(
         self, serve: Callable[[Site, Channel], None], sites: Sequence[Site], places: int
     ) -> None:
-        self.places = places
+        self._places = places
         self._serve = serve
         self._sites = cycle(sites)
         self._one_host = len(sites) == 1
         self._children: list[Child] = []
         self._idle: list[Worker] = []
+
+    @property
+    def places(self) -> int:
+        return self._places
+
+    @property
+    def has_worker(self) -> bool:
+        return True
 
     def take(self, avoid: str | None) -> Worker:
         avoid = None if self._one_host else avoid
@@ -71,6 +86,10 @@ class ForkedPool:
 
     def give_back(self, worker: Worker) -> None:
         self._idle.append(worker)
+
+    def drop(self, worker: Worker) -> None:
+        if worker in self._idle:
+            self._idle.remove(worker)
 
     def close(self) -> None:
         for child in self._children:

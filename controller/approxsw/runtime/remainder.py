@@ -5,16 +5,23 @@ import hashlib
 import json
 import re
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Self
 
 from approxsw.errors import InputError
 from approxsw.job.reduction import Reduction
-from approxsw.job.sources import Piece, Source, reading
+from approxsw.job.sources import BLOCK_BYTES, Piece, Source, reading
+from approxsw.runtime.output import Content, blocks_of
+from approxsw.runtime.streaming_options import StreamingOptions
 
 Stamp = tuple[int, int, int]
+
+# More sums than this go into a file beside the report, since JSON is read whole.
+MOST_INLINE_BYTES = 16 << 20
+SUMS_SUFFIX = ".sums"
+_IN_FILE = "sha256:"
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Recipe:
     mapper: str | None
     mapper_is_function: bool
     output: str | None
+    streaming: StreamingOptions = field(default_factory=StreamingOptions)
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,7 @@ class Remainder:
     output_sha256: str
     tasks: Sequence[tuple[int, Sequence[Part]]]
     finished_sums: str
-    """The other tasks' `key<TAB>value` lines, through zlib and Base64."""
+    """The other tasks' `key<TAB>value` lines, through zlib and Base64, or their file's hash."""
     checksum: str = ""
 
     def sealed(self) -> Self:
@@ -62,17 +70,32 @@ class Remainder:
     def finished_lines(self) -> bytes:
         return zlib.decompress(base64.b64decode(self.finished_sums))
 
+    def finished_blocks(self, report: str) -> Iterator[bytes]:
+        if not self.finished_sums.startswith(_IN_FILE):
+            yield self.finished_lines()
+            return
+        name = report + SUMS_SUFFIX
+        if _IN_FILE + sha256_of(file_blocks(name)) != self.finished_sums:
+            raise InputError(f"{name} is not the file of sums that was written with {report}")
+        yield from file_blocks(name)
+
 
 def make_remainder(
     recipe: Recipe,
     stamps: Mapping[Source, Stamp],
     tasks: Sequence[tuple[int, Sequence[Part]]],
     reduction: Reduction,
+    *,
+    sums_in_file: bool = False,
 ) -> Remainder:
     """An exact job has no tasks to run again, so it pays for neither sums nor fingerprints."""
     inputs = [(s.name, _sha256_if_unchanged(s, was)) for s, was in stamps.items() if tasks]
-    sums = base64.b64encode(zlib.compress(reduction.finished_lines or b"", 1)).decode()
-    return Remainder(recipe, inputs, output_sha256(reduction.lines), tasks, sums).sealed()
+    if sums_in_file:
+        sums = _IN_FILE + sha256_of(reduction.finished_blocks)
+    else:
+        sums = base64.b64encode(zlib.compress(reduction.finished_lines or b"", 1)).decode()
+    output = output_sha256(reduction.blocks) if reduction.summed else sha256_of(reduction.blocks)
+    return Remainder(recipe, inputs, output, tasks, sums).sealed()
 
 
 def stamp(source: Source) -> Stamp:
@@ -86,8 +109,21 @@ def fingerprints(sources: Iterable[Source]) -> list[tuple[str, str]]:
     return [(source.name, _file_sha256(source)) for source in sources]
 
 
-def output_sha256(lines: bytes) -> str:
-    return hashlib.sha256(without_intervals(lines)).hexdigest()
+def output_sha256(lines: Content) -> str:
+    return sha256_of(map(without_intervals, blocks_of(lines)))
+
+
+def sha256_of(blocks: Iterable[bytes]) -> str:
+    digest = hashlib.sha256()
+    for block in blocks:
+        digest.update(block)
+    return digest.hexdigest()
+
+
+def file_blocks(name: str) -> Iterator[bytes]:
+    """Whole lines."""
+    with reading(name), open(name, "rb") as file:
+        yield from iter(lambda: file.read(BLOCK_BYTES) + file.readline(), b"")
 
 
 def without_intervals(lines: bytes) -> bytes:

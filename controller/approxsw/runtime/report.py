@@ -3,7 +3,8 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from typing import Literal
 
 from approxsw.job.ledger import Entry
 from approxsw.job.master import Master
@@ -14,6 +15,23 @@ from approxsw.wire.messages import Status, group_of
 from approxsw.wire.settings import Settings
 
 VERSION = 1
+
+_REASONS = {
+    Status.NO_SLOTS: "other jobs hold the slots that it needs",
+    Status.TOO_MANY_TASKS: "it has more tasks than the switch has slots",
+    Status.NO_KEY_ROOM: "its keys would overfill the key table",
+    Status.OVERLOADED: "the switch has no spare load for its streams",
+    Status.SCATTERED: "its reducers are on several switches, so none sees all its output",
+    Status.UNKNOWN_REDUCER: "a reducer's address is not in the controller's topology",
+}
+
+
+@dataclass(frozen=True)
+class Pushback:
+    """Why the switch left a job to its hosts."""
+
+    status: str
+    reason: str
 
 
 @dataclass(frozen=True)
@@ -36,6 +54,8 @@ class TaskReport:
     shortfall: int
     backup_started: float | None
     backup_won: bool
+    attempts: int | None = None
+    status: str | None = None
 
     @property
     def name(self) -> str:
@@ -61,6 +81,14 @@ class Report:
     task_details: Sequence[TaskReport]
     similarity: Mapping[int, Sequence[Sequence[int]]]
     remainder: Remainder | None = None
+    summed: bool = True
+    reducers: int = 1
+    watched_by: Literal["switch", "hosts", "nobody"] | None = None
+    pushback: Pushback | None = None
+    retries: int = 0
+    counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    spilled_bytes: int = 0
+    master_packets: int | None = None
 
     def to_json(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)}, indent=1, allow_nan=False) + "\n"
@@ -85,6 +113,10 @@ def make_report(
     foreseen_ends = [tasks[e.id].ended + e.proxy.seconds_left for e in entries if e.proxy]
     options = {name: v if v < math.inf else None for name, v in asdict(settings).items()}
     del options["method"]
+    refusal = master.leases.pushback
+    counters: dict[str, dict[str, int]] = {}
+    for (group, name), count in sorted(reduction.reported.counters.items()):
+        counters.setdefault(group, {})[name] = count
     return Report(
         method=str(settings.method),
         exact=not proxied,
@@ -102,6 +134,14 @@ def make_report(
         top_keys=reduction.top_keys,
         task_details=tasks,
         similarity=reduction.similarity,
+        summed=reduction.summed,
+        reducers=reduction.reducers,
+        watched_by="hosts" if refusal else "switch" if watched else "nobody",
+        pushback=Pushback(refusal.name.lower(), _REASONS[refusal]) if refusal else None,
+        retries=sum(max(e.attempts - 1 - (e.backup is not None), 0) for e in entries),
+        counters=counters,
+        spilled_bytes=reduction.spilled_bytes,
+        master_packets=master.received_packets,
     )
 
 
@@ -131,4 +171,6 @@ def _task_report(
         shortfall=0 if share.weights else max(uncopied, 0),
         backup_started=since_start(entry.backup_started_at),
         backup_won=entry.backup_won,
+        attempts=entry.attempts,
+        status=entry.status,
     )

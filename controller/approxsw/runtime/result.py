@@ -4,14 +4,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from approxsw.errors import InputError
+from approxsw.job.shuffle.log import Log
 from approxsw.job.sums import Number, parse
+from approxsw.runtime.output import Content, blocks_of
 from approxsw.runtime.report import Report
 
 
 @dataclass(frozen=True)
 class Result:
     report: Report
-    _lines: bytes = field(repr=False)
+    _lines: Content = field(repr=False)
+    """A large result stays on disk, in a file without a name."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self._lines, Log) and self._lines.held_bytes == self._lines.size:
+            object.__setattr__(self, "_lines", b"".join(self._lines))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Result, (self.report, b"".join(blocks_of(self._lines)))
 
     @property
     def exact(self) -> bool:
@@ -20,6 +31,11 @@ class Result:
     @property
     def proxied_tasks(self) -> list[int]:
         return self.report.proxied_tasks
+
+    def lines(self) -> Iterator[bytes]:
+        """The output's lines, without their newlines."""
+        for block in blocks_of(self._lines):
+            yield from block.split(b"\n")[:-1]
 
     @cached_property
     def sums(self) -> dict[str, Number]:
@@ -32,6 +48,8 @@ class Result:
         return {key: (parse(n[1]), parse(n[2])) for key, n in self._rows() if len(n) > 1}
 
     def _rows(self) -> Iterator[tuple[str, list[bytes]]]:
-        for line in self._lines.split(b"\n")[:-1]:
+        if not self.report.summed:
+            raise InputError("this job's output is not sums. Read it with result.lines()")
+        for line in self.lines():
             key, *numbers = line.split(b"\t")
             yield key.decode(errors="surrogateescape"), numbers

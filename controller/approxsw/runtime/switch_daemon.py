@@ -10,7 +10,11 @@ from approxsw.softswitch.switch import running_switch
 
 def main(setup: SwitchSetup, ready: Callable[[object], None]) -> None:
     interfaces = {port: open_interface(name) for port, name in setup.interfaces.items()}
-    ports = Ports(setup.loopback_hosts, interfaces)
+    if gateway := setup.gateway:
+        ports = Ports(setup.loopback_hosts, interfaces, gateway.address)
+        ports.open_gateway(gateway.port, gateway.token)
+    else:
+        ports = Ports(setup.loopback_hosts, interfaces)
     if setup.pcap is not None:
         ports.capture(f"{setup.pcap}/{setup.target.name}-eth")
     with running_switch(ports, setup.target.address, setup.target.device_id) as grpc_port:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from approxsw.errors import JobError
 from approxsw.job.ledger import Ledger
 from approxsw.job.splits import Split
+from approxsw.job.time_limit import stalled
 from approxsw.runtime.engine import Engine
 
 _DISPLAY_SECONDS = 0.1
@@ -19,6 +19,8 @@ class RunningTask:
     seconds: float
     records: int
     marked: bool
+    status: str | None = None
+    """Its mapper's latest status line."""
 
 
 @dataclass(frozen=True)
@@ -61,10 +63,7 @@ class Watch:
         self._still_seconds = self._still_seconds + self._interval if seen == self._last_seen else 0
         self._last_seen = seen
         if self._still_seconds >= self._timeout:
-            raise JobError(
-                f"nothing has moved for {self._timeout:g} s in {self._stage()}. "
-                "If that is expected, raise --stall-timeout"
-            )
+            raise stalled(self._timeout, self._stage())
         self.show(now)
         self._engine.ask_for_readings()
 
@@ -74,7 +73,7 @@ class Watch:
 
     def _stage(self) -> str:
         if not self._ledger.open_tasks:
-            return "the reduce stage: the reducer does not answer"
+            return "the reduce stage: a reducer does not answer"
         for reading in self._engine.readings.values():
             if reading.delivering:
                 return f"the shuffle stage: task {reading.attempt.task} gets no answer"
@@ -91,6 +90,10 @@ class Watch:
             task = self._ledger.tasks[attempt.task]
             if task.started_at is not None and task.running:
                 name, seconds = str(self._splits[task.id]), now - task.started_at
-                running.append(RunningTask(task.id, name, seconds, reading.records, task.marked))
+                running.append(
+                    RunningTask(
+                        task.id, name, seconds, reading.records, task.marked, reading.status
+                    )
+                )
         total = len(self._ledger.tasks)
         return Progress(total, total - self._ledger.open_tasks, running)

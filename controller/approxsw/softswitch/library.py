@@ -26,6 +26,8 @@ class Port(ctypes.Structure):
         ("loopback_ip", c_uint32),
         ("capture_in", c_int),
         ("capture_out", c_int),
+        ("is_gateway", c_bool),
+        ("token", c_uint64),
     )
 
 

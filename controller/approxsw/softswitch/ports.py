@@ -6,9 +6,11 @@ import struct
 from collections.abc import Iterator, Mapping
 from ipaddress import IPv4Address
 
+from approxsw.errors import InputError
 from approxsw.softswitch import library
 from approxsw.softswitch.core import Core
 from approxsw.wire.constants import CPU_PORT
+from approxsw.wire.packet import Address
 
 _RECEIVE_BUFFER_BYTES = 8 << 20
 _LARGEST_FRAME_BYTES = 1 << 14
@@ -34,7 +36,10 @@ class Ports:
     """A switch's ports: the CPU's, loopback hosts', and sockets that carry whole frames."""
 
     def __init__(
-        self, loopback_hosts: Mapping[int, str], frame_sockets: Mapping[int, socket.socket]
+        self,
+        loopback_hosts: Mapping[int, str],
+        frame_sockets: Mapping[int, socket.socket],
+        address: Address = ("127.0.0.1", 0),
     ) -> None:
         self._cpu, self._cpu_inside = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._frame_sockets = {**frame_sockets, CPU_PORT: self._cpu_inside}
@@ -45,10 +50,21 @@ class Ports:
         self._loopback = socket.socket(type=socket.SOCK_DGRAM)
         self._loopback.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
         if loopback_hosts:
-            self._loopback.bind(("127.0.0.1", 0))
+            try:
+                self._loopback.bind(address)
+            except OSError as error:
+                raise InputError(
+                    f"the relay cannot listen on {address[0]}, UDP port {address[1]}: "
+                    f"{error.strerror}. Give --listen an address of this host, and a free port"
+                ) from None
         self.loopback_port: int = self._loopback.getsockname()[1]
         for number, ip in loopback_hosts.items():
             self._ports.append(library.Port(number, -1, int(IPv4Address(ip)), -1, -1))
+
+    def open_gateway(self, number: int, token: int) -> None:
+        """That loopback host's port then serves every other address, for packets with the token."""
+        [port] = [port for port in self._ports if port.number == number]
+        port.is_gateway, port.token = True, token
 
     def capture(self, prefix: str) -> None:
         """Writes each data port's frames to PREFIX<port>_in.pcap and _out.pcap, as BMv2 does."""

@@ -12,6 +12,7 @@ FIRST_SERVICE_PORT = 0x6A00
 SERVICE_PORTS = range(FIRST_SERVICE_PORT, FIRST_SERVICE_PORT + 256)
 
 MAX_TASKS = 1 << 16
+MAX_REDUCERS = 64
 MAX_PAYLOAD_BYTES = 1500 - 20 - 8 - HEADER_BYTES
 ALL_CONSUMED = 0xFFFF
 
@@ -37,6 +38,9 @@ class Kind(IntEnum):
     VERDICT = 0x05
     COMMITTED = 0x06
     TERMINATE = 0x07
+    ECHO = 0x08
+    PROGRESS = 0x09
+    DONORS = 0x0A
 
     # From a master. The first switch hands these to the controller.
     OPEN = 0x11

@@ -9,7 +9,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from approxsw.wire.constants import BANK_SLOTS
 from approxsw.wire.packet import MalformedPacketError
@@ -20,8 +20,14 @@ from approxsw.wire.settings import Settings
 RENEWAL_SECONDS = 1.0
 LEASE_SECONDS = 5.0
 
+# Lists in payloads: a completion's packets and records for each reducer, a donor with its weight
+# or probability, and the hashes of announced keys.
+DELIVERED = struct.Struct("!IQ")
+WEIGHT = struct.Struct("!Hf")
+KEY_HASH = struct.Struct("!I")
+
 _PROXY = struct.Struct("!QdfB")
-_WEIGHT = struct.Struct("!Hf")
+_OPEN_END = struct.Struct("!QB")
 
 
 class Status(IntEnum):
@@ -32,6 +38,15 @@ class Status(IntEnum):
     UNKNOWN_REDUCER = 2
     STATE_LOST = 3
     TOO_MANY_TASKS = 4
+    NO_SLOTS = 5
+    NO_KEY_ROOM = 6
+    OVERLOADED = 7
+    SCATTERED = 8
+
+    @property
+    def pushes_back(self) -> bool:
+        """The switch will not watch the job, and leaves that to its hosts."""
+        return self not in (Status.WATCHED, Status.NO_BANK, Status.STATE_LOST)
 
 
 @dataclass(frozen=True)
@@ -54,16 +69,35 @@ class GroupState(Payload):
 
 
 @dataclass(frozen=True)
+class Demand(Payload):
+    """What a whole job asks of a switch."""
+
+    LAYOUT = struct.Struct("!IHBI")
+
+    tasks: int = 1
+    places: int = 1
+    reducers: int = 1
+    keys: int = 0
+    """An estimate of the most keys that one group will announce."""
+
+
+@dataclass(frozen=True)
 class Open:
     """Asks the controller to watch a group of tasks, and keeps it informed of them."""
 
     state: GroupState
     settings: Settings
     sizes: tuple[int, ...]
+    demand: Demand = Demand()
+    restarted: int = 0
+    """This group's tasks whose first attempt has died. The switch does not see later ones."""
+    more_reducer_ips: tuple[bytes, ...] = ()
 
     def pack(self) -> bytes:
         sizes = struct.pack(f"!B{len(self.sizes)}Q", len(self.sizes), *self.sizes)
-        return sizes + self.state.pack() + self.settings.pack()
+        rest = _OPEN_END.pack(self.restarted, len(self.more_reducer_ips))
+        parts = (self.state, self.settings, self.demand)
+        return b"".join([sizes, *(part.pack() for part in parts), rest, *self.more_reducer_ips])
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
@@ -73,7 +107,16 @@ class Open:
         sizes = struct.unpack_from(f"!{count}Q", data, 1)
         if not 0 < count <= BANK_SLOTS or 0 in sizes:
             raise MalformedPacketError(f"a group has 1 to {BANK_SLOTS} tasks, none of size 0")
-        return cls(state, Settings.unpack(data[state_start + GroupState.LAYOUT.size :]), sizes)
+        rest = data[state_start + GroupState.LAYOUT.size :]
+        settings, rest = Settings.unpack(rest), rest[Settings.LAYOUT.size :]
+        if not rest:  # An earlier release's ends here.
+            return cls(state, settings, sizes, Demand(tasks=count))
+        try:
+            restarted, hosts = _OPEN_END.unpack_from(rest, Demand.LAYOUT.size)
+            ips = struct.unpack_from("4s" * hosts, rest, Demand.LAYOUT.size + _OPEN_END.size)
+        except struct.error as error:
+            raise MalformedPacketError(f"bad Open: {error}") from None
+        return cls(state, settings, sizes, Demand.unpack(rest), restarted, ips)
 
 
 @dataclass(frozen=True)
@@ -112,20 +155,27 @@ class Proxy:
     def pack(self) -> bytes:
         novelty, weights = self.likeness or (1.0, ())
         head = _PROXY.pack(self.expected_records, self.seconds_left, novelty, len(weights))
-        return head + b"".join(_WEIGHT.pack(*weight) for weight in weights)
+        return head + b"".join(WEIGHT.pack(*weight) for weight in weights)
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
         try:
             expected, seconds_left, novelty, donors = _PROXY.unpack_from(data)
-            offsets = range(_PROXY.size, _PROXY.size + donors * _WEIGHT.size, _WEIGHT.size)
-            weights = tuple(_WEIGHT.unpack_from(data, offset) for offset in offsets)
+            offsets = range(_PROXY.size, _PROXY.size + donors * WEIGHT.size, WEIGHT.size)
+            weights = tuple(WEIGHT.unpack_from(data, offset) for offset in offsets)
         except struct.error as error:
             raise MalformedPacketError(f"bad Proxy: {error}") from None
         shares = (novelty, *(share for _, share in weights))
         if not (0 <= seconds_left < math.inf and all(0 <= share <= 1 for share in shares)):
             raise MalformedPacketError("bad Proxy: a time or a share is out of range")
         return cls(expected, seconds_left, Likeness(novelty, weights) if weights else None)
+
+
+def items_in(payload: bytes, layout: struct.Struct) -> list[tuple[Any, ...]]:
+    try:
+        return list(layout.iter_unpack(payload))
+    except struct.error as error:
+        raise MalformedPacketError(f"bad list: {error}") from None
 
 
 def tasks_in(bitmap: int, first_task: int) -> Iterator[int]:

@@ -24,7 +24,7 @@ control Classification(in headers_t hdr, inout metadata_t meta) {
             } else {
                 meta.outcome = OUTCOME_FORWARDED;
             }
-        } else if (kind >= KIND_MAP_OUTPUT && kind <= KIND_TERMINATE) {
+        } else if (kind >= KIND_MAP_OUTPUT && kind <= KIND_DONORS) {
             if (hdr.approxsw.lanes == 0) {
                 meta.outcome = OUTCOME_RELAYED;
             } else {

@@ -2,17 +2,21 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import count, cycle
 
 from approxsw.control.controller import Controller
+from approxsw.job.gathering import gather
 from approxsw.job.ledger import Ledger
 from approxsw.job.master import Master
 from approxsw.job.plan import Attempt, Plan
 from approxsw.job.reducer import Reducer
+from approxsw.job.shuffle.log import Store
 from approxsw.job.splits import Split
+from approxsw.job.streaming import SUMMING
 from approxsw.job.time_limit import TimeLimit
 from approxsw.lab.simulation.clock import Alarm, Clock
-from approxsw.lab.simulation.hosts import ControllerHost, WorkerHost
+from approxsw.lab.simulation.hosts import ControllerHost, ReducerHost, WorkerHost
 from approxsw.lab.simulation.network import Faults, Network
 from approxsw.lab.simulation.scripts import Script
 from approxsw.policy.paper import built_in_policy
@@ -42,12 +46,13 @@ class Cluster:
         self.topology = loopback_topology()
         self.network = network(self.clock, self.topology, faults or Faults(), seed)
         self.worker_ports = count(_FIRST_WORKER_PORT)
+        self.service_ports = cycle(SERVICE_PORTS)
         self._job_ids = count(1)
-        self._policy = policy
+        self.policy = policy
         self.start_controller()
 
     def start_controller(self) -> None:
-        controller = Controller(self.topology, self._policy)
+        controller = Controller(self.topology, self.policy)
         self.control = ControllerHost(
             self.clock, self.network, controller, self.topology.switches[0]
         )
@@ -63,9 +68,12 @@ class Cluster:
         *,
         intervals: bool = False,
         finish_within: float | None = None,
+        reducers: int = 1,
     ) -> "Job":
         limit = None if finish_within is None else TimeLimit(self.clock.now, finish_within)
-        return Job(self, next(self._job_ids), scripts, settings, workers, intervals, limit)
+        return Job(
+            self, next(self._job_ids), scripts, settings, workers, intervals, limit, reducers
+        )
 
     def run(self, scripts: Sequence[Script], settings: Settings, workers: int) -> Result:
         return self.submit(scripts, settings, workers).finish()
@@ -81,14 +89,23 @@ class Job:
         workers: int,
         intervals: bool,
         limit: TimeLimit | None,
+        reducers: int = 1,
     ) -> None:
         master_ip, *worker_ips, reducer_ip = (host.ip for host in cluster.topology.hosts)
-        port = SERVICE_PORTS[id_ % len(SERVICE_PORTS)]
+        port, *ports = (next(cluster.service_ports) for _ in range(reducers))
         sizes = [max(script.size, 1) for script in scripts]
-        self._plan = Plan.of(id_, (master_ip, port), (reducer_ip, port), sizes, settings)
-        self.master = Master(self._plan, settings, Ledger(sizes), limit)
+        plan = Plan.of(id_, (master_ip, port), (reducer_ip, port), sizes, settings)
+        self._plan = replace(plan, more_reducers=tuple((reducer_ip, port) for port in ports))
+        self.master = Master(
+            self._plan, settings, Ledger(sizes), limit, places=workers, make_policy=cluster.policy
+        )
         self._places = workers
-        self._reducer = Reducer(self._plan, sizes, settings, intervals=intervals)
+        self._reducers = [
+            Reducer(self._plan, sizes, settings, intervals=intervals, number=number)
+            for number in range(reducers)
+        ]
+        for reducer in self._reducers:
+            ReducerHost(cluster.clock, cluster.network, reducer)
 
         self._cluster, self._clock, self._network = cluster, cluster.clock, cluster.network
         self._scripts, self._settings = scripts, settings
@@ -97,31 +114,28 @@ class Job:
         self._began_at = self._ended_at = self._clock.now
         self._done = False
         self._network.receivers[self._plan.master] = self._master_receives
-        self._network.receivers[self._plan.reducer] = self._reducer_receives
-        self._reducer_alarm = Alarm(self._clock, self._step_reducer)
         self._alarm = Alarm(self._clock, self._step_master)
         self._alarm.set()
 
     def finish(self) -> Result:
         self._clock.run(lambda: self._done, self._began_at + _LIMIT_SECONDS)
-        reduction = self._reducer.result()
+        reduction = gather([reducer.collection for reducer in self._reducers], SUMMING, Store())
         splits = [Split(())] * len(self._scripts)
         report = make_report(
             self.master, reduction, splits, self._settings, self._began_at, self._ended_at
         )
         return Result(report, reduction.lines)
 
+    def kill(self, task: int) -> None:
+        """Its workers die."""
+        for attempt in self.master.schedule.attempts_of(task):
+            self._running.pop(attempt).terminate()
+            self.master.lost(attempt, self._clock.now)
+        self._alarm.set()
+
     def _master_receives(self, source: Address, packet: Packet) -> None:
         self.master.receive(self._clock.now, source, packet)
         self._alarm.set()
-
-    def _reducer_receives(self, source: Address, packet: Packet) -> None:
-        self._reducer.receive(source, packet)
-        self._reducer_alarm.set()
-
-    def _step_reducer(self) -> float:
-        self._network.send(self._plan.reducer, self._reducer.step())
-        return math.inf
 
     def _step_master(self) -> float:
         now, master = self._clock.now, self.master
@@ -144,7 +158,14 @@ class Job:
         address = next(self._worker_ips), next(self._cluster.worker_ports)
         script = self._scripts[attempt.task]
         self._running[attempt] = WorkerHost(
-            self._clock, self._network, address, self._plan, attempt, script, self._ended
+            self._clock,
+            self._network,
+            address,
+            self._plan,
+            attempt,
+            script,
+            self._ended,
+            pushed_back=self.master.pushed_back,
         )
 
     def _ended(self, attempt: Attempt) -> None:

@@ -1,4 +1,4 @@
-"""Joins the real controller and a real sender to the virtual clock and network."""
+"""Joins the real controller, reducer and sender to the virtual clock and network."""
 
 import math
 from collections.abc import Callable
@@ -6,6 +6,7 @@ from functools import partial
 
 from approxsw.control.controller import Controller
 from approxsw.job.plan import Attempt, Plan
+from approxsw.job.reducer import Reducer
 from approxsw.job.sender import Sender
 from approxsw.lab.simulation.clock import Alarm, Clock
 from approxsw.lab.simulation.network import Network
@@ -37,6 +38,23 @@ class ControllerHost:
         return self.controller.next_step_at(self._clock.now)
 
 
+class ReducerHost:
+    def __init__(self, clock: Clock, network: Network, reducer: Reducer) -> None:
+        address = reducer.plan.reducers[reducer.number]
+        self._reducer = reducer
+        self._send = partial(network.send, address)
+        self._alarm = Alarm(clock, self._step)
+        network.receivers[address] = self._receive
+
+    def _receive(self, source: Address, packet: Packet) -> None:
+        self._reducer.receive(source, packet)
+        self._alarm.set()
+
+    def _step(self) -> float:
+        self._send(self._reducer.step())
+        return math.inf
+
+
 class WorkerHost:
     """Runs one attempt."""
 
@@ -49,10 +67,12 @@ class WorkerHost:
         attempt: Attempt,
         script: Script,
         on_end: Callable[[Attempt], None],
+        *,
+        pushed_back: bool = False,
     ) -> None:
         self._clock = clock
         self._send = partial(network.send, address)
-        self._sender = Sender(plan, attempt, clock.now)
+        self._sender = Sender(plan, attempt, clock.now, pushed_back=pushed_back)
         self._script = script
         self._started_at = clock.now
         self._interval = script.duration(attempt.number) / len(script.bursts)

@@ -19,7 +19,8 @@ class Output:
     """What one task has sent."""
 
     size: int
-    records: int
+    records: float
+    """Where `values` are some of its keys, those keys' part of its records."""
     values: Values
 
 

@@ -10,19 +10,18 @@ from approxsw.policy.estimation.calibration import UNCALIBRATED, calibrate
 from approxsw.policy.estimation.donors import Output, Values
 from approxsw.policy.estimation.panel import Panel
 
-PrefixOf = Callable[[int, int], Output]
+PrefixOf = Callable[[int, float], Output]
 
 
 class Outlook:
-    """Vectors follow the order of `received`. Margins need `prefix_of`, a task's first records.
+    """Vectors follow the order of `received`. Margins need `prefix_of`, a task's first part.
 
     Panels' margins add up in full, since a median errs the same way in each.
     """
 
-    def __init__(self, received: Values, prefix_of: PrefixOf | None) -> None:
+    def __init__(self, received: Values) -> None:
         self._places = dict(zip(received, count()))
         self._received = np.fromiter(received.values(), np.float64, len(received))
-        self._prefix_of = prefix_of
         self.missing, self.below, self.above = np.zeros((3, len(received)))
         self.total = self.total_margin = 0.0
         self.volume = self.expected_error = 0.0
@@ -30,7 +29,7 @@ class Outlook:
         self.signed = bool((self._received < 0).any())
         self.calibrated = True
 
-    def add(self, panel: Panel) -> None:
+    def add(self, panel: Panel, prefix_of: PrefixOf | None) -> None:
         places = np.fromiter(map(self._places.__getitem__, panel.table.keys), np.intp)
         variance = np.zeros(len(self._received))
         stragglers, volume, volume_squares, chance = 0, 0.0, 0.0, 0.0
@@ -45,10 +44,10 @@ class Outlook:
             chance += times * estimate.volume * math.sqrt(estimate.unseen_variance)
         self.volume += volume
         self.signed |= panel.table.signed
-        if self._prefix_of is None:
+        if prefix_of is None:
             return
 
-        rehearsals = panel.rehearse(self._prefix_of, (self._received + self.missing)[places])
+        rehearsals = panel.rehearse(prefix_of, (self._received + self.missing)[places])
         calibration = calibrate(rehearsals, stragglers) if rehearsals else UNCALIBRATED
         self.calibrated &= bool(rehearsals)
         deviation = np.sqrt(np.maximum(variance, 0))

@@ -3,6 +3,7 @@
  * A frame socket carries whole frames for one port: a network interface, or the CPU port.
  * Loopback hosts share one UDP socket. Their datagrams start with the far end's IPv4 address and
  * UDP port, and this file plays their network stack: it adds the headers and takes them off.
+ * One loopback port can be a gateway, which stands for all other addresses.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -24,6 +25,8 @@
 #define IPV4_START 14
 #define UDP_START 34
 #define DATAGRAM_START 42
+#define JOB_START (DATAGRAM_START + 4)
+#define LOCAL_MAC UINT64_C(0x020000000000)
 
 /* One of `socket` and `loopback_ip` is set. The other is -1 or 0, as is an unused capture. */
 struct port {
@@ -31,6 +34,8 @@ struct port {
     int socket;
     uint32_t loopback_ip;
     int capture_in, capture_out;
+    bool is_gateway;
+    uint64_t token;
 };
 
 struct batch {
@@ -46,7 +51,7 @@ struct server {
     int loopback_socket;
     const struct port *ports;
     size_t port_count;
-    const struct port *by_number[PORTS];
+    const struct port *by_number[PORTS], *gateway;
     struct batch in, out;
 };
 
@@ -71,12 +76,23 @@ static void flush(struct server *server) {
     out->count = 0;
 }
 
-static void deliver_to_loopback(struct server *server, uint32_t ip, const uint8_t *frame, size_t size) {
+static const struct port *loopback_port(const struct server *server, uint32_t ip) {
+    for (size_t i = 0; i < server->port_count; i++) {
+        const struct port *port = &server->ports[i];
+        if (port->socket < 0 && port->loopback_ip == ip) return port;
+    }
+    return server->gateway;
+}
+
+static void deliver_to_loopback(struct server *server, const struct port *port, const uint8_t *frame,
+                                size_t size) {
     const uint8_t *ipv4 = frame + IPV4_START, *udp = frame + UDP_START;
     if (size < DATAGRAM_START || load_bytes(frame + 12, 2) != 0x0800 || ipv4[0] != 0x45 ||
-        ipv4[9] != IPPROTO_UDP || load_bytes(ipv4 + 16, 4) != ip) {
+        ipv4[9] != IPPROTO_UDP) {
         return;
     }
+    uint32_t ip = load_bytes(ipv4 + 16, 4);
+    if (loopback_port(server, ip) != port) return;
 
     struct batch *out = &server->out;
     uint8_t *buffer = out->buffers[out->count];
@@ -109,18 +125,25 @@ static void emit(void *context, int number, const uint8_t *frame, size_t size) {
     if (port->socket >= 0) {
         send(port->socket, frame, size, MSG_DONTWAIT | MSG_NOSIGNAL);
     } else {
-        deliver_to_loopback(server, port->loopback_ip, frame, size);
+        deliver_to_loopback(server, port, frame, size);
     }
 }
 
-/* Writes headers over the far end's address. A host's MAC address is 02:00 and its IP address. */
-static void add_headers(uint8_t *frame, size_t size, const struct sockaddr_in *source) {
+/* A loopback host's MAC address is 02:00 and its IP address. */
+static uint64_t mac_of(const struct server *server, uint32_t ip) {
+    const struct port *port = loopback_port(server, ip);
+    return LOCAL_MAC | (port ? port->loopback_ip : ip);
+}
+
+/* Writes headers over the far end's address. */
+static void add_headers(const struct server *server, uint8_t *frame, size_t size,
+                        const struct sockaddr_in *source) {
     uint8_t *ipv4 = frame + IPV4_START, *udp = frame + UDP_START;
     uint64_t far_end = load_bytes(frame + DATAGRAM_START - FAR_END_BYTES, FAR_END_BYTES);
     uint64_t source_ip = ntohl(source->sin_addr.s_addr), destination_ip = far_end >> 16;
 
-    store_bytes(frame, 6, UINT64_C(0x020000000000) | destination_ip);
-    store_bytes(frame + 6, 8, (UINT64_C(0x020000000000) | source_ip) << 16 | 0x0800);
+    store_bytes(frame, 6, mac_of(server, destination_ip));
+    store_bytes(frame + 6, 8, mac_of(server, source_ip) << 16 | 0x0800);
     store_bytes(ipv4, 4, 0x45000000 | (size - IPV4_START));
     store_bytes(ipv4 + 4, 8, UINT64_C(64) << 24 | IPPROTO_UDP << 16);
     store_bytes(ipv4 + 12, 8, source_ip << 32 | destination_ip);
@@ -129,12 +152,15 @@ static void add_headers(uint8_t *frame, size_t size, const struct sockaddr_in *s
     store_bytes(udp + 4, 4, (size - UDP_START) << 16);
 }
 
-static const struct port *loopback_port(const struct server *server, const struct sockaddr_in *from) {
-    for (size_t i = 0; i < server->port_count; i++) {
-        const struct port *port = &server->ports[i];
-        if (port->socket < 0 && port->loopback_ip == ntohl(from->sin_addr.s_addr)) return port;
-    }
-    return NULL;
+/* The port by which a datagram comes in, if any. A gateway never leads back out. */
+static const struct port *entrance(const struct server *server, const uint8_t *frame, size_t size,
+                                   const struct sockaddr_in *source) {
+    const struct port *port = loopback_port(server, ntohl(source->sin_addr.s_addr));
+    if (!port || size < DATAGRAM_START) return NULL;
+    if (!port->is_gateway) return port;
+    bool has_token = size >= JOB_START + 8 && load_bytes(frame + JOB_START, 8) == port->token;
+    uint32_t destination_ip = load_bytes(frame + DATAGRAM_START - FAR_END_BYTES, 4);
+    return has_token && loopback_port(server, destination_ip) != port ? port : NULL;
 }
 
 /* `port` is NULL for the loopback socket. */
@@ -152,9 +178,9 @@ static void forward_batch(struct server *server, int socket, const struct port *
     core_lock(server->core);
     for (int i = 0; i < count; i++) {
         size_t size = start + in->messages[i].msg_len;
-        const struct port *arrival = port ? port : loopback_port(server, &in->addresses[i]);
-        if (!arrival || (!port && size < DATAGRAM_START)) continue;
-        if (!port) add_headers(in->buffers[i], size, &in->addresses[i]);
+        const struct port *arrival = port ? port : entrance(server, in->buffers[i], size, &in->addresses[i]);
+        if (!arrival) continue;
+        if (!port) add_headers(server, in->buffers[i], size, &in->addresses[i]);
         capture(arrival->capture_in, in->buffers[i], size);
         core_process(server->core, arrival->number, in->buffers[i], size, microseconds, emit, server);
     }
@@ -193,7 +219,10 @@ int core_serve(struct core *core, int loopback_socket, const struct port *ports,
     server->loopback_socket = loopback_socket;
     server->ports = ports;
     server->port_count = port_count;
-    for (size_t i = 0; i < port_count; i++) server->by_number[(unsigned)ports[i].number % PORTS] = &ports[i];
+    for (size_t i = 0; i < port_count; i++) {
+        server->by_number[(unsigned)ports[i].number % PORTS] = &ports[i];
+        if (ports[i].is_gateway) server->gateway = &ports[i];
+    }
 
     int error = forward_until_hangup(server);
     free(server);

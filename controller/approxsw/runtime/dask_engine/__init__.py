@@ -1,0 +1,1 @@
+"""Runs tasks on a Dask cluster. docs/clusters.md has the design."""

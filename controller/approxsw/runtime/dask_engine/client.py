@@ -1,0 +1,60 @@
+"""Finds or starts the Dask cluster for a job."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from typing import Any
+
+from approxsw.errors import InputError, JobError
+
+_CONNECT_SECONDS = 5
+
+
+def require_dask() -> None:
+    if find_spec("distributed") is None:
+        raise InputError(
+            "--engine dask needs Dask. Install it with: pip install 'dask[distributed]'"
+        )
+
+
+@contextmanager
+def dask_client(scheduler: Any, threads: int) -> Iterator[Any]:
+    """`scheduler` is an address, a client that stays the user's, or None for a local cluster."""
+    from distributed import Client, LocalCluster  # Slow to import.
+
+    if scheduler is None:
+        # Threads suffice, since a task's work is done by its helper's process.
+        with (
+            LocalCluster(
+                n_workers=1,
+                threads_per_worker=threads,
+                processes=False,
+                host="127.0.0.1",
+                protocol="tcp://",
+                dashboard_address=None,
+                # Without an address, its status pages would be served to the whole network.
+                scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+                memory_limit=0,
+                silence_logs=logging.CRITICAL,
+            ) as cluster,
+            Client(cluster, set_as_default=False) as client,
+        ):
+            yield client
+    elif isinstance(scheduler, str):
+        try:
+            client = Client(scheduler, timeout=_CONNECT_SECONDS, set_as_default=False)
+        except (ValueError, TypeError) as error:
+            raise InputError(
+                f"--scheduler {scheduler} is not an address such as tcp://10.0.0.1:8786: {error}"
+            ) from None
+        except OSError:
+            raise JobError(
+                f"no Dask scheduler answers at {scheduler}. Start one, or correct --scheduler"
+            ) from None
+        with client:
+            yield client
+    elif isinstance(scheduler, Client) and not scheduler.asynchronous:
+        yield scheduler
+    else:
+        raise InputError("client must be a synchronous distributed.Client")

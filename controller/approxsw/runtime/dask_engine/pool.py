@@ -1,0 +1,101 @@
+"""Keeps as many tickets with Dask as the job can use."""
+
+import pickle
+import secrets
+import selectors
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import cloudpickle
+
+import approxsw
+from approxsw.errors import InputError, JobError
+from approxsw.runtime.dask_engine.ticket import make_ticket
+from approxsw.runtime.fabric import Addresses
+from approxsw.runtime.handshake import Welcome
+from approxsw.runtime.joined_pool import CallersPool
+from approxsw.runtime.reception import Reception
+
+
+class DaskPool(CallersPool):
+    """A ticket names no task. The master picks one as it starts, so a backup can jump the queue."""
+
+    def __init__(
+        self,
+        client: Any,
+        addresses: Addresses,
+        places: int,
+        spares: int,
+        welcome: Welcome,
+        selector: selectors.BaseSelector,
+    ) -> None:
+        super().__init__()
+        secret = secrets.token_hex(32)
+        self._reception = Reception(
+            addresses.listen,
+            welcome,
+            secret.encode(),
+            selector,
+            lambda worker, _: self.give_back(worker),
+            _dumps,
+        )
+        master = addresses.advertised(self._reception.port)
+        self._ticket = make_ticket({"master": master, "secret": secret})
+        self._client = client
+        self._places = places
+        self._spares = spares
+        self._tickets: set[Any] = set()
+
+    @property
+    def places(self) -> int:
+        return self._places
+
+    def expect(self, running: int, waiting: int) -> None:
+        wanted = running + min(waiting, self._places) + self._spares - len(self._tickets)
+        if wanted <= 0:
+            return
+        if self._client.status != "running":
+            raise _scheduler_gone()
+        for _ in range(wanted):
+            key = f"approxsw-{secrets.token_hex(16)}"
+            self._tickets.add(ticket := self._client.submit(self._ticket, key=key, pure=False))
+            ticket.add_done_callback(self._on_return)
+
+    def close(self) -> None:
+        for ticket in self._tickets:
+            with suppress(OSError):
+                ticket.release()
+        self._reception.close()
+
+    def _on_return(self, ticket: Any) -> None:
+        """On a thread of Dask's. A ticket that has died with its worker is simply replaced."""
+        problem = None
+        with suppress(Exception):
+            problem = ticket.result() if ticket.status == "finished" else None
+        self._reception.hand_over(partial(self._take_back, ticket, problem))
+
+    def _take_back(self, ticket: Any, problem: str | None) -> None:
+        self._tickets.discard(ticket)
+        if ticket.status == "cancelled":
+            raise _scheduler_gone()
+        if problem:
+            worker, python, said = problem.split("\n", 2)
+            if "No module named" in said and "approxsw" in said.splitlines()[-1]:
+                said = (
+                    f"it lacks ApproxSW {approxsw.__version__}. On every worker, run "
+                    f"{python} -m pip install with the path of this release's wheel or checkout"
+                )
+            raise JobError(f"the Dask worker at {worker} cannot run tasks: {said}")
+
+
+def _dumps(welcome: object) -> bytes:
+    try:
+        pickled: bytes = cloudpickle.dumps(welcome)
+    except (TypeError, pickle.PicklingError) as error:
+        raise InputError(f"the mapper function cannot be sent to Dask's workers: {error}") from None
+    return pickled
+
+
+def _scheduler_gone() -> JobError:
+    return JobError("Dask's scheduler has gone, or has cancelled the job's tasks")
