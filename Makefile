@@ -16,6 +16,7 @@ test: $(INSTALLED)
 
 soak: $(INSTALLED)
 	APPROXSW_SEEDS=2000 $(BIN)/pytest -q tests/simulation/test_faults.py
+	APPROXSW_LIVE_RUNS=200 $(BIN)/pytest -q tests/deployment/test_live_faults.py
 	APPROXSW_REQUESTS=100000 $(BIN)/pytest -q tests/sume/test_externs.py
 
 lint: $(INSTALLED)

@@ -56,8 +56,10 @@ def paced_command(
     slowdown: float = SLOWDOWN,
     *,
     smooth: bool = False,
+    bursts: int = paced_mapper.BURSTS,
 ) -> str:
     script = [sys.executable, "-I", "-S", paced_mapper.__file__, *["--smooth"] * smooth]
+    script += [f"--bursts={bursts}"] * (bursts != paced_mapper.BURSTS)
     times = ",".join(map(str, seconds)) if isinstance(seconds, Sequence) else seconds
     return shlex.join([*script, *map(str, (times, slowdown, *slow_tasks))])
 

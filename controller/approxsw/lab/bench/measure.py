@@ -5,9 +5,19 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from approxsw.errors import JobError
+
+
+class Setup(NamedTuple):
+    repeats: int
+    scratch: Path
+    texts: Path
+    methods: Sequence[str] = ()
+    options: Sequence[str] = ()
+    """More options for our runs of the paper's workload."""
 
 
 class Figure(NamedTuple):
@@ -17,7 +27,12 @@ class Figure(NamedTuple):
 
     def __str__(self) -> str:
         middle, low, high = statistics.median(self.samples), min(self.samples), max(self.samples)
-        return f"{self.name:<52}{middle:>8.2f} {self.unit:<10}({low:.2f} to {high:.2f})"
+        return f"{self.name:<64}{middle:>8.2f} {self.unit:<10}({low:.2f} to {high:.2f})"
+
+
+def ratios(times: Sequence[float], baselines: Sequence[float]) -> list[float]:
+    """Each against the baseline of its own round."""
+    return [time / baseline for time, baseline in zip(times, baselines, strict=True)]
 
 
 def seconds_for(work: Callable[[], object]) -> float:

@@ -1,0 +1,105 @@
+"""Real jobs with one random fault each. `make soak` runs 200 of them."""
+
+import os
+import random
+import subprocess
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+import pytest
+
+from tests.support.bridge import bridged_hosts
+from tests.support.tools import require_mininet, wait_until
+
+FAULTS = ["worker", "controller", "switch", "loss", "partition", "mapper", "reducer"]
+SEEDS = range(int(os.environ.get("APPROXSW_LIVE_RUNS", len(FAULTS))))
+TASKS, BURSTS = 8, 20
+MASTER, WORKERS, REDUCER = "127.0.0.11", "127.0.0.12", "127.0.0.14"
+
+MAPPER = f"""
+task, attempt = map(int, os.environ["mapreduce_task_attempt_id"].split("_")[-2:])
+for burst in range({BURSTS}):
+    time.sleep(0.2 if str(task) in sys.argv[1:] and not attempt else 0.02)
+    print("".join(f"task{{task}}key{{n}}\\t1\\n" for n in range(burst + 1)), end="", flush=True)
+    print(end=".", file=open("bursts", "a"))
+"""
+EXACT = {f"task{task}key{n}": BURSTS - n for task in range(TASKS) for n in range(BURSTS)}
+
+
+def strike(fault, rng, shell, job):
+    """Returns the message of a failure that this fault would excuse, if any."""
+    if fault in ("controller", "switch"):
+        kill(rng, shell.processes(f"{fault}_daemon"))
+        return "the embedded switch s1 has died" if fault == "switch" else None
+    if fault == "mapper":
+        kill(rng, [p for p in shell.processes("-S mapper.py") if is_mapper(p)])
+    elif fault in ("worker", "reducer"):
+        forks = [p for p in shell.processes("-m approxsw run") if p.pid != job.pid]
+        kill(rng, [p for p in forks if is_reducer(p, shell) == (fault == "reducer")])
+        return "has died" if fault == "reducer" else None
+    elif fault == "loss":
+        drop(shell, f"numgen random mod 100 < {rng.randint(1, 15)}")
+    else:
+        host = rng.choice([MASTER, WORKERS, REDUCER])
+        drop(shell, f"ip saddr {host}", f"ip daddr {host}")
+        if rng.random() < 0.3:
+            return "nothing has moved"
+        with suppress(subprocess.TimeoutExpired):
+            job.wait(rng.uniform(0.1, 1.5))
+        subprocess.run([*shell.launcher, "nft", "flush ruleset"], check=True)
+    return None
+
+
+def is_mapper(process):
+    with suppress(psutil.Error):
+        return "approxsw" not in process.cmdline()
+
+
+def is_reducer(process, shell):
+    command = [*shell.launcher, "ss", "--udp", "--all", "--processes", "src", REDUCER]
+    return f"pid={process.pid}," in subprocess.check_output(command, text=True)
+
+
+def kill(rng, processes):
+    with suppress(psutil.Error, IndexError):  # The job may be just ending.
+        rng.choice(processes).kill()
+
+
+def drop(shell, *matches):
+    rules = "".join(f"meta l4proto udp {match} drop; " for match in matches)
+    table = f"table ip faults {{ chain input {{ type filter hook input priority 0; {rules}}}; }}"
+    subprocess.run([*shell.launcher, "nft", table], check=True)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_a_job_is_right_about_its_result_or_fails_clearly(shell, seed, record_property):
+    require_mininet()
+    rng, fault = random.Random(seed), FAULTS[seed % len(FAULTS)]
+    method = rng.choice(["median", "drop", "similarity", "backup", "wait"])
+    slow = rng.sample(range(TASKS), rng.randrange(2))
+    mapper = " ".join([shell.python_mapper(MAPPER), *map(str, slow)])
+    options = "--method", method, "--reducers", rng.choice([1, 3]), "--stall-timeout", 5
+    options += "--tasks", TASKS, "--workers", 4, "--mapper", mapper, "--report", "report.json"
+
+    with bridged_hosts(1) as [shell.launcher]:
+        job = shell.start("run", shell.write("in", "line\n" * TASKS), "-o", "out", *options)
+        bursts, moment = shell.write("bursts", ""), rng.randrange(1, (TASKS - 2) * BURSTS)
+        wait_until(lambda: len(shell.read(bursts)) >= moment)
+        excuse = strike(fault, rng, shell, job)
+        job.wait(60)
+        _, message = shell.finish(job, status=int(job.returncode != 0))
+        wait_until(lambda: not shell.processes())
+
+    if job.returncode:
+        record_property("outcome", f"{fault}: failed")
+        assert excuse and excuse in message and not (shell.folder / "out").exists()
+        return
+    report, rows = shell.report(), map(str.split, shell.read("out").decode().splitlines())
+    record_property("outcome", f"{fault}: {'exact' if report['exact'] else 'approximate'}")
+    sums = Counter({key: int(value) for key, value in rows})
+    assert ("Exact result" in message) == report["exact"] == (sums == EXACT)
+    assert set(report["proxied_tasks"]) <= set(slow) or fault in ("loss", "partition")
+    for key, count in EXACT.items():
+        if int(key[4]) not in report["proxied_tasks"]:
+            assert sums[key] == count if method == "drop" else sums[key] >= count
