@@ -3,6 +3,7 @@
 import random
 from dataclasses import replace
 from decimal import Decimal
+from functools import partial
 from statistics import fmean
 
 import pytest
@@ -10,7 +11,10 @@ import pytest
 from approxsw.errors import JobError
 from approxsw.lab.paced_mapper import bursts_of
 from approxsw.lab.simulation.cluster import Cluster
+from approxsw.lab.simulation.network import Network
 from approxsw.lab.simulation.scripts import Script
+from approxsw.wire.constants import Kind
+from approxsw.wire.frames import unpack_frame
 from approxsw.wire.settings import Method, Settings
 from tests.simulation.workloads import exact_sums, task, with_stragglers
 
@@ -158,3 +162,17 @@ def test_empty_files_are_no_donors(settings):
     assert result.proxied_tasks == [0] and result.sums == {"a": 320}
     assert result.report.task_details[0].expected_records == 40
     assert result.report.total.warning is None
+
+
+class SlowPages(Network):
+    def _packet_in(self, data):
+        delay = 0.03 * (unpack_frame(data).packet.kind == Kind.PAGE)
+        self._clock.at(self._clock.now + delay, partial(super()._packet_in, data))
+
+
+@pytest.mark.parametrize("seconds", [1.5, 1.51, 1.52])
+def test_a_twin_that_finishes_while_a_reading_is_on_its_way_is_a_donor(seconds):
+    scripts = with_stragglers(4, {1}, topics=2, bursts=20, seconds=1)
+    scripts[3] = replace(scripts[3], seconds=seconds)
+    result = Cluster(network=SlowPages).run(scripts, Settings(Method.MEDIAN), 4)
+    assert result.report.task_details[1].weights == {3: 1}

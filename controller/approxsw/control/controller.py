@@ -2,6 +2,7 @@
 
 import logging
 import socket
+from collections import deque
 from collections.abc import Callable
 from functools import partial
 
@@ -33,6 +34,8 @@ class Controller:
         self._make_policy = make_policy
         self.switches: dict[str, Switch] = {}
         self.jobs: dict[int, Job] = {}
+        self._ended: deque[int] = deque(maxlen=MAX_JOBS)
+        """An OPEN that its CLOSE has overtaken must not hold banks for a whole lease."""
         self.malformed_packets = 0
 
     def attach(self, name: str, driver: Driver, now: float) -> None:
@@ -52,10 +55,12 @@ class Controller:
             packet = frame.packet
             if packet.kind == Kind.PAGE:
                 self.switches[name].prober.receive(packet)
-            elif packet.kind == Kind.OPEN:
+            elif packet.kind == Kind.OPEN and packet.job not in self._ended:
                 self._open(packet, partial(self._reply, name, frame.source), now)
-            elif packet.kind == Kind.CLOSE and packet.job in self.jobs:
-                self.jobs.pop(packet.job).release()
+            elif packet.kind == Kind.CLOSE:
+                self._ended.append(packet.job)
+                if job := self.jobs.pop(packet.job, None):
+                    job.release()
         except MalformedPacketError:
             self.malformed_packets += 1
 

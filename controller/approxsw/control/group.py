@@ -1,6 +1,5 @@
 """Up to 64 consecutive tasks of a job, which share a bank."""
 
-import math
 from collections.abc import Iterable
 
 from approxsw.control import progress, similarity
@@ -27,7 +26,7 @@ class TaskGroup:
         self.bank: int | None = None
         self.duplication: Duplication | None = None
         self.matrix: similarity.Matrix | None = None
-        self.matrix_read_at = -math.inf
+        self.matrix_read_at: float | None = None
         self.window: int | None = None
         self._past_windows: similarity.Matrix | None = None
 

@@ -61,6 +61,7 @@ class Job:
         self._to_master = to_master
         self._retired: set[int] = set()
         self._latest: tuple[int, GroupState] | None = None
+        self._round_totals: GroupState | None = None
         log.info("job %016x: opened on %s, with %s", id_, switch.name, policy.settings.method)
 
     def renew(
@@ -136,6 +137,8 @@ class Job:
         self.switch.banks.end_promise(self.id)
 
     def begin_round(self, now: float) -> None:
+        # A task that the master counts as closed from now on may be unfinished in this reading.
+        self._round_totals = self.totals
         with_suspects = set(map(group_of, self.decisions.suspects))
         for group in self.groups.values():
             group.begin_round()
@@ -150,6 +153,8 @@ class Job:
                 # The rows move here, since their 16 bits only suffice for one key table's worth.
                 self.switch.banks.forget_keys((self.id, group.number), window)
                 ask(Store.SIMILARITY, rows, group.close_window, clear=True)
+            elif group.matrix_read_at is None:  # It has only just been cleared.
+                group.matrix_read_at = now
             elif now >= group.matrix_read_at + interval:
                 group.matrix_read_at = now
                 ask(Store.SIMILARITY, rows, group.store_similarity)
@@ -175,7 +180,7 @@ class Job:
         return self._latest[1]
 
     def _snapshot(self, now: float) -> Snapshot:
-        totals, groups = self.totals, self.groups
+        totals, groups = self._round_totals or self.totals, self.groups
         just_finished = [task for group in groups.values() for task in group.end_round(now)]
         return Snapshot(
             running=[

@@ -25,8 +25,10 @@ from approxsw.wire.packet import Packet
 from approxsw.wire.settings import Settings
 
 _GRANT_WAIT_SECONDS = 1.0
-# Changes this close together travel in one OPEN.
+# Changes this close together travel in one OPEN. They can wait longer while none frees a bank,
+# and no straggler's proxy depends on them.
 _GATHER_SECONDS = 0.01
+_IDLE_GATHER_SECONDS = 0.1
 
 
 @dataclass
@@ -58,6 +60,7 @@ class Leases:
         self._reducer_ips = list(dict.fromkeys(socket.inet_aton(ip) for ip, _ in plan.reducers))
         self.statuses: dict[int, Status] = {}
         self.pushback: Status | None = None
+        self.urgent = False
 
     @property
     def wake_at(self) -> float:
@@ -79,8 +82,10 @@ class Leases:
     def changed(self, group: int, now: float) -> None:
         if lease := self._leases.get(group):
             lease.current_from, lease.settled = math.inf, False
-            lease.retry = Retry(lease.sent_at + _GATHER_SECONDS)
-            if self._ledger.is_closed(group):
+            closed = self._ledger.is_closed(group)
+            gather = _GATHER_SECONDS if closed or self.urgent else _IDLE_GATHER_SECONDS
+            lease.retry = Retry(lease.sent_at + gather)
+            if closed:
                 lease.ends_at = min(lease.ends_at, now + LEASE_SECONDS)
 
     def take_grant(self, packet: Packet) -> None:

@@ -1,10 +1,11 @@
 """The master's record of its tasks. Each is closed once: by its completion, or by proxy."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from approxsw.wire.constants import BANK_SLOTS
-from approxsw.wire.messages import Proxy
+from approxsw.wire.messages import Proxy, group_of
 
 
 @dataclass
@@ -40,12 +41,13 @@ class Ledger:
         self.proxied_bytes = 0
         self.finished_bytes = 0
         self.finished_records = 0
+        self._open_in = Counter(map(group_of, range(len(sizes))))
 
     def group(self, number: int) -> Sequence[Entry]:
         return self.tasks[number * BANK_SLOTS : (number + 1) * BANK_SLOTS]
 
     def is_closed(self, group: int) -> bool:
-        return all(task.closed_at is not None for task in self.group(group))
+        return not self._open_in[group]
 
     def close(self, task: Entry, now: float, proxy: Proxy | None, records: int) -> None:
         assert task.closed_at is None
@@ -53,6 +55,7 @@ class Ledger:
         task.proxy = proxy
         task.marked = False
         self.open_tasks -= 1
+        self._open_in[group_of(task.id)] -= 1
         if proxy:
             self.proxied_bytes += task.size
         else:

@@ -160,7 +160,7 @@ class Master:
         task.marked = marked and task.running and not task.restarted
         if task.marked and task.first_marked_at is None:
             task.first_marked_at = now
-            self.expects_proxies = True
+            self.expects_proxies = self.leases.urgent = True
             self._newly_marked.append(Attempt(task.id))
 
     def _take_proxy(self, now: float, task: Entry, proxy: Proxy) -> None:

@@ -70,6 +70,9 @@ class Outbox:
             return -math.inf
         return self._flushed_at + _FLUSH_SECONDS
 
+    def stop_announcing(self) -> None:
+        self._threshold = 0
+
     def flush(self, now: float) -> list[Batch]:
         if self._announce_again:
             self._announced, self._announced_keys = bytearray(len(self._announced)), 0

@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import pickle
 import signal
 import sys
 import traceback
@@ -95,7 +96,7 @@ def serve_until_closed(serve: Callable[[Channel], None], channel: Channel) -> No
 def tell(channel: Channel, order: object) -> None:
     # A process that has died is noticed when its channel is next read.
     with suppress(OSError):
-        channel.send(order)
+        channel.send_bytes(pickle.dumps(order))  # `send` builds a new pickler each time.
 
 
 def next_order(channel: Channel) -> Any:

@@ -37,8 +37,9 @@ def serve_reducer(
     poller = select.poll()
     poller.register(link, select.POLLIN)
     poller.register(channel, select.POLLIN)
+    orders = channel.fileno()
     while True:
-        if channel.fileno() not in dict(poller.poll()):
+        if orders not in dict(poller.poll()):
             link.receive(reducer.receive)
             link.send(reducer.step())
         elif (order := next_order(channel)) is Order.PREPARE_ESTIMATES:

@@ -9,13 +9,14 @@ from approxsw.job.record_outbox import LineOutbox, RecordOutbox
 from approxsw.job.retry import Retry
 from approxsw.job.stream import Segment, Stream
 from approxsw.wire.constants import ALL_CONSUMED, Flag, Kind
-from approxsw.wire.messages import DELIVERED, KEY_HASH
+from approxsw.wire.messages import DELIVERED, KEY_HASH, group_of
 from approxsw.wire.packet import Outgoing, Packet
 
 _HEARTBEAT_SECONDS = 0.1
 # A master that watches its own tasks sees no output, so it needs to hear from them more often.
 _PROGRESS_SECONDS = 0.05
 _CONGESTED_AFTER_SECONDS = 0.05
+_INSTANT_SECONDS = 0.05
 _PACKETS_AN_ACK = 16
 
 
@@ -102,6 +103,11 @@ class Sender:
         return self.mapper_done and not self.outbox.held_records and self.idle
 
     def _flush(self, now: float) -> None:
+        # Each key costs a packet, and the reducer can compare such short tasks itself. The first
+        # group's keys also make the report's heat map.
+        instant = self.mapper_done and now < self._started_at + _INSTANT_SECONDS
+        if instant and not self.outbox.flushed_records and group_of(self._blank.task):
+            self.outbox.stop_announcing()
         for batch in self.outbox.flush(now):
             self.streams[batch.reducer].waiting.append(batch)
             if self._pushed_back and batch.flags & Flag.KEYED:
@@ -110,9 +116,10 @@ class Sender:
     def _status(self, now: float) -> Packet:
         unanswered = max(stream.seconds_unanswered(now) for stream in self.streams)
         congested = unanswered > _CONGESTED_AFTER_SECONDS
-        return self._blank._replace(
+        return Packet(
+            *self._blank[:4],
             flags=Flag.CONGESTED if congested else 0,
-            records=max(sum(stream.sent_records for stream in self.streams), self.mapped_records),
+            records=max(sum([stream.sent_records for stream in self.streams]), self.mapped_records),
             age_ms=int(1000 * (now - self._started_at)) % (1 << 32),
             # Input that is read but not delivered is no sign of health.
             consumed=0 if congested else int(self.consumed * ALL_CONSUMED),

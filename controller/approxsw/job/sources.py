@@ -6,7 +6,9 @@ import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from approxsw.errors import InputError
 
@@ -31,6 +33,16 @@ class Source:
     @property
     def plain(self) -> bool:
         return not self.gzipped and self.encoding is None
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # It travels with every task, and a Path is slow to take apart and put together.
+        rest = self.size, self.gzipped, self.encoding, self.look
+        return _source, (self.name, str(self.path), *rest)
+
+
+@lru_cache(maxsize=64)
+def _source(name: str, path: str, *rest: Any) -> Source:
+    return Source(name, Path(path), *rest)
 
 
 @dataclass(frozen=True)

@@ -21,6 +21,7 @@ class WordCount:
         self.read_bytes = 0
         self._split = split
         self._passages = self._read_passages()
+        self._next_passage = next(self._passages, None)
 
     @property
     def consumed(self) -> float:
@@ -31,9 +32,9 @@ class WordCount:
 
     def advance(self, outbox: Sink | None) -> None:
         if outbox is not None:
-            passage = next(self._passages, None)
-            self.done = passage is None
-            outbox.add_words(unicodedata.normalize("NFC", passage or "").lower())
+            outbox.add_words(unicodedata.normalize("NFC", self._next_passage or "").lower())
+            self._next_passage = next(self._passages, None)
+            self.done = self._next_passage is None
 
     def close(self) -> None:
         self.done = True

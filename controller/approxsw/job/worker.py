@@ -15,7 +15,7 @@ from approxsw.job.mapping import MapperRun
 from approxsw.job.orders import Ask, Ended, Reading, Start, StepAside, Terminate
 from approxsw.job.piped import Piped, PipedMapper
 from approxsw.job.plan import Attempt, Plan
-from approxsw.job.processes import Channel, adopt_orphans, next_order
+from approxsw.job.processes import Channel, adopt_orphans, next_order, tell
 from approxsw.job.reporter import Reported
 from approxsw.job.sender import Sender
 from approxsw.job.splits import Split
@@ -45,7 +45,7 @@ def serve_tasks(
         worker = _Worker(plan, mapper, Link(site), channel, host)
         while True:
             if isinstance(order := next_order(channel), Start):
-                channel.send(worker.attempt(order))
+                tell(channel, worker.attempt(order))
                 host.wait_for_turn()
 
 

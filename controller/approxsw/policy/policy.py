@@ -132,9 +132,10 @@ class Policy:
         shares = self.weights(task, [donor.id for donor in donors], shared)
         expected = closing.expected_records(task, donors, shares)
         likeness = None
-        # The switch compares only within a group. Further afield, the reducer does it.
-        if self.settings.method.estimates and neighbours:
-            with_donors = {donor.id: shared.get(donor.id, 0) for donor in donors}
+        # The switch compares only within a group, and only tasks that have announced their keys.
+        # Otherwise the reducer does it.
+        with_donors = {donor.id: shared.get(donor.id, 0) for donor in neighbours}
+        if self.settings.method.estimates and any(with_donors.values()):
             novelty = weights.novelty(with_donors, shared.get(task.id, 0))
             likeness = Likeness(novelty, tuple(weights.normalised(shares).items()))
         return Proxy(expected, closing.seconds_left(pace, expected), likeness)
