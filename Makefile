@@ -25,6 +25,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 
 bench: $(INSTALLED)
+	$(BIN)/pip install --quiet --disable-pip-version-check 'pyspark>=4'
 	@$(BIN)/python -m approxsw.lab.bench $(ARGS)
 
 mininet: $(INSTALLED)

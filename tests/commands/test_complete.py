@@ -45,6 +45,26 @@ def test_compressed_and_transcoded_inputs_are_completed(shell, cut):
     assert b"2\\udcff.gz" in shell("report", "report.json", "-o", "-")[0]
 
 
+def test_many_sums_go_beside_the_report_and_options_are_kept(shell):
+    shell.write(
+        "map.sh",
+        """
+case $mapreduce_task_attempt_id in *3_0) sleep 600;; esac
+seq -f "$PREFIX-$mapreduce_task_partition-%0200.0f,1" 30000
+""",
+    )
+    job = "run", shell.write("in", "a\n" * 4), "--tasks", 4, "--workers", 4, "--report", "r.json"
+    job += "--mapper", "sh map.sh", "--cmdenv", "PREFIX=k", "--separator", ",", "--reducers", 2
+    shell(*job, "-o", "out", "--method", "drop", "--fail-if-approximate", status=3)
+    sums = shell.read("r.json.sums")
+    shell.write("r.json.sums", sums[:-1])
+    assert "is not the file of sums" in shell("complete", "r.json", status=2)[1]
+    shell.write("r.json.sums", sums)
+    shell("complete", "r.json")
+    lines = (b"k-%d-%0200d\t1\n" % (task, n + 1) for task in range(4) for n in range(30_000))
+    assert shell.read("out") == b"".join(lines)
+
+
 def test_an_exact_job_is_only_copied(shell):
     shell("run", shell.write("in", "a b a"), "-o", "out", "--report", "r.json", "--intervals")
     assert shell.read("out") == b"a\t2\t2\t2\nb\t1\t1\t1\n"

@@ -32,6 +32,19 @@ def test_a_twin_in_another_rack_stands_in(shell, switch):
     assert max(tasks[1]["stand_ins"], key=tasks[1]["stand_ins"].get) == "5"
 
 
+@pytest.mark.parametrize(("hosts", "watched_by"), [("h8,h9", "switch"), ("h4,h9", "hosts")])
+def test_reducers_on_several_hosts(shell, switch, hosts, watched_by):
+    workload.write_inputs(TEXTS, shell.folder / "in")
+    options = "--switch", switch, "--topology", "leaf-spine", "--reducer-hosts", hosts
+    options += "--reducers", 2, "--workers", 8, "--method", "random", "--report", "report.json"
+    mapper = workload.paced_command([1] * 7 + [3], [0], 600, bursts=20)
+    shell("run", "in", "-o", "out", "--mapper", mapper, *options, "--theta", 0.2)
+    report = shell.report()
+    assert (report["proxied_tasks"], report["watched_by"]) == ([0], watched_by)
+    assert (report["pushback"] or {}).get("status") == {"hosts": "scattered"}.get(watched_by)
+    assert report["task_details"][0]["stand_ins"]
+
+
 def test_a_burst_over_a_lossy_link_is_exact(shell, switch):
     workload.write_inputs(TEXTS * 2, shell.folder / "in")
     topology = shell.write("lossy.json", pair_with({"loss": "5%", "bandwidth": 100}))

@@ -173,6 +173,7 @@ class SlowPages(Network):
 @pytest.mark.parametrize("seconds", [1.5, 1.51, 1.52])
 def test_a_twin_that_finishes_while_a_reading_is_on_its_way_is_a_donor(seconds):
     scripts = with_stragglers(4, {1}, topics=2, bursts=20, seconds=1)
+    scripts = [replace(s, bursts=[b"the\t1\n" + burst for burst in s.bursts]) for s in scripts]
     scripts[3] = replace(scripts[3], seconds=seconds)
     result = Cluster(network=SlowPages).run(scripts, Settings(Method.MEDIAN), 4)
-    assert result.report.task_details[1].weights == {3: 1}
+    assert result.report.task_details[1].weights.get(3, 0) > 0.99

@@ -60,7 +60,7 @@ def _render(progress: Progress) -> Group:
             Text(printable(task.input[-40:])),
             f"{task.records:,}",
             f"{task.seconds:.1f} s",
-            "late" if task.marked else "",
+            Text("late" if task.marked else printable(task.status or "")[:40]),
             style="yellow" if task.marked else None,
         )
     return Group(heading, table)

@@ -4,6 +4,7 @@ import hashlib
 import struct
 
 from approxsw.job.shuffle.log import Log, Store
+from approxsw.job.sums import Sums
 from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.geometry import SUME
 from approxsw.wire.messages import WEIGHT, items_in, tasks_in
@@ -63,12 +64,13 @@ class Copies:
             self._packets[identity] = copy.batch, start, self._lines.size
             self.records += copy.batch
 
-    def spend(self, budget: float, output: Log) -> dict[int, int]:
+    def spend(self, budget: float, sums: Sums | Log) -> dict[int, int]:
         """Adds the earliest copies that fit in `budget` records. Returns the records by donor."""
+        add = sums.append if isinstance(sums, Log) else sums.add_lines
         taken: dict[int, int] = {}
         for (donor, _), (records, start, end) in self._packets.items():
             if records <= budget:
                 budget -= records
                 taken[donor] = taken.get(donor, 0) + records
-                output.append(b"".join(self._lines.between(start, end)))
+                add(b"".join(self._lines.between(start, end)))
         return taken

@@ -70,13 +70,13 @@ class _Members:
         cases = [Case(whole(s), s.proxy.likeness if s.proxy else None) for s in self.stragglers]
         return Panel(donors, cases, method, hash_threshold)
 
-    def prefix(self, shard: Shard, task: int, progress: float) -> Output:
+    def prefix(self, shard: Shard, task: int, records: int) -> Output:
         """A donor is cut short at the same place for every shard."""
         donor = self._donors[task]
         assert donor.inbox
         if task not in self._prefixes:
-            records, blocks = donor.inbox.prefix(round(progress * donor.records))
-            self._prefixes[task] = records, Reader(summed(blocks, self._store), self._shards)
+            sent, blocks = donor.inbox.prefix(round(records / (shard.share or 1)))
+            self._prefixes[task] = sent, Reader(summed(blocks, self._store), self._shards)
         return _output(donor.size, *self._prefixes[task], shard)
 
 

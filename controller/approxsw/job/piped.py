@@ -15,10 +15,12 @@ from approxsw.errors import JobError
 from approxsw.job.keys import BY_TAB, KeyFormat
 from approxsw.job.mappers import Mapper, Pipes
 from approxsw.job.mapping import Sink
+from approxsw.job.plan import Attempt
 from approxsw.job.processes import KilledError, describe_exit, kill_descendants
 from approxsw.job.reporter import Reported, Reporter, text_of
 from approxsw.job.sources import BLOCK_BYTES, MAX_RECORD_BYTES
 from approxsw.job.splits import Split
+from approxsw.job.streaming import task_variables
 from approxsw.job.sums import NotANumberError
 
 _QUOTED_LINE_BYTES = 4096
@@ -145,13 +147,15 @@ class PipedMapper(Piped):
         self,
         mapper: Mapper,
         split: Split,
-        task: int,
-        variables: Mapping[str, str],
-        reported: Reported,
+        attempt: Attempt,
+        job: int,
+        variables: Mapping[str, str] | None = None,
+        reported: Reported | None = None,
         keys: KeyFormat = BY_TAB,
     ) -> None:
-        name = f"the mapper of task {task} ({split})"
-        super().__init__(name, mapper, mapper.blocks(split), variables, reported)
+        name = f"the mapper of task {attempt.task} ({split})"
+        variables = variables or task_variables(job, "m", *attempt, reducers=1)
+        super().__init__(name, mapper, mapper.blocks(split), variables, reported or Reported())
         self._size = split.size
         self._keys = keys
 

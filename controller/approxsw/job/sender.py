@@ -46,6 +46,11 @@ class Sender:
         self._unreported_keys = bytearray()
 
     @property
+    def stream(self) -> Stream:
+        """To the first reducer."""
+        return self.streams[0]
+
+    @property
     def wants_records(self) -> bool:
         """Back-pressure: while this is false, the mapper's output is left unread."""
         return not self.mapper_done and not self.outbox.full

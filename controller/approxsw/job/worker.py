@@ -84,7 +84,7 @@ class _Worker:
         variables |= streaming.variables
         mapper: MapperRun = (
             PipedMapper(
-                self._mapper, split, attempt.task, variables, reported, streaming.mapper_keys
+                self._mapper, split, attempt, plan.job, variables, reported, streaming.mapper_keys
             )
             if self._mapper
             else WordCount(split)

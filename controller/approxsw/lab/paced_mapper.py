@@ -1,11 +1,16 @@
 """A word count that takes a set time, in 100 equal bursts. It stands for a user's slow mapper.
 
-    paced_mapper.py [--smooth] [--bursts=N] SECONDS[,SECONDS...] SLOWDOWN [SLOW_TASK...]
+    paced_mapper.py [OPTION...] SECONDS[,SECONDS...] SLOWDOWN [SLOW_TASK[:SLOWDOWN]...]
 
-Tasks take the times in turn. With --smooth, a slow task writes smaller bursts, not rarer ones.
-It runs as a script and imports little, so that 16 of them start quickly.
+    --bursts=N       another number of bursts
+    --smooth         a slow task writes smaller bursts, not rarer ones
+    --busy           it computes for its time, and sleeps only for its slowdown
+    --throttle=FILE  whichever attempt can lock this file is slow, as if on a throttled worker
+
+Tasks take the times in turn. It runs as a script and imports little, so that many start quickly.
 """
 
+import fcntl
 import os
 import re
 import sys
@@ -32,15 +37,34 @@ def main() -> None:
     times, slowdown, *slow_tasks = sys.argv[1 + len(options) :]
     task = os.environ["mapreduce_task_partition"]  # noqa: SIM112
     first_attempt = os.environ["mapreduce_task_attempt_id"].endswith("_0")  # noqa: SIM112
-    stretch = float(slowdown) if first_attempt and task in slow_tasks else 1
+    factors = dict(slow.partition(":")[::2] for slow in slow_tasks if first_attempt)
+    slow = task in factors or ("--throttle" in options and _locks(options["--throttle"]))
+    stretch = float(factors.get(task) or slowdown) if slow else 1
+
     seconds = times.split(",")
     bursts = round(int(options.get("--bursts", BURSTS)) * (stretch if "--smooth" in options else 1))
     interval = float(seconds[int(task) % len(seconds)]) * stretch / bursts
     words = words_of(sys.stdin.buffer.read().decode())
     for number, burst in enumerate(bursts_of(words, bursts), 1):
+        if "--busy" in options:
+            _compute(interval / stretch)
         time.sleep(max(began_at + number * interval - time.monotonic(), 0))
         sys.stdout.buffer.write(burst)
         sys.stdout.flush()
+
+
+def _locks(path: str) -> bool:
+    try:
+        fcntl.flock(os.open(path, os.O_RDONLY | os.O_CREAT), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _compute(seconds: float) -> None:
+    until = time.process_time() + seconds
+    while time.process_time() < until:
+        sum(range(500))
 
 
 if __name__ == "__main__":

@@ -45,21 +45,25 @@ def in_pairs(texts: Sequence[str]) -> list[str]:
 
 def write_inputs(texts: Sequence[str], folder: Path) -> Path:
     folder.mkdir(exist_ok=True)
+    digits = max(len(str(len(texts) - 1)), 3)  # A folder is read in order of name.
     for task, text in enumerate(texts):
-        (folder / f"task-{task:03}.txt").write_text(text, "utf-8")
+        (folder / f"task-{task:0{digits}}.txt").write_text(text, "utf-8")
     return folder
 
 
 def paced_command(
     seconds: float | Sequence[float],
-    slow_tasks: Iterable[int] = (),
+    slow_tasks: Iterable[int | str] = (),
     slowdown: float = SLOWDOWN,
     *,
     smooth: bool = False,
     bursts: int = paced_mapper.BURSTS,
+    busy: bool = False,
+    throttle: Path | None = None,
 ) -> str:
     script = [sys.executable, "-I", "-S", paced_mapper.__file__, *["--smooth"] * smooth]
     script += [f"--bursts={bursts}"] * (bursts != paced_mapper.BURSTS)
+    script += ["--busy"] * busy + [f"--throttle={throttle}"] * (throttle is not None)
     times = ",".join(map(str, seconds)) if isinstance(seconds, Sequence) else seconds
     return shlex.join([*script, *map(str, (times, slowdown, *slow_tasks))])
 

@@ -53,7 +53,7 @@ def _body(header: Packet, payload: bytes) -> str:
             text = payload[:_SHOWN_PAYLOAD_BYTES].decode(errors="replace")
             records = f"records {header.records} (+{header.batch})"
             return f"{donor}#{header.sequence} {records}{flags} {text!r}"
-        case Kind.HEARTBEAT | Kind.COMPLETION:
+        case Kind.HEARTBEAT | Kind.PROGRESS | Kind.COMPLETION:
             return f"records {header.records} at {header.age_ms} ms{flags}"
         case Kind.ACK:
             return f"next #{header.sequence}"

@@ -1,9 +1,12 @@
-"""Prints each figure's median and range."""
+"""Prints each figure's median and range, and writes them all as JSON and as charts."""
 
+import json
 import shlex
 import sys
 import tempfile
+from collections.abc import Callable, Iterable
 from enum import StrEnum, auto
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
@@ -11,33 +14,79 @@ import typer
 
 from approxsw.errors import ApproxSWError
 from approxsw.lab import workload
-from approxsw.lab.bench import core, stragglers, word_count
+from approxsw.lab.bench import (
+    contests,
+    core,
+    crowd,
+    forwarding,
+    master_load,
+    memory,
+    splits,
+    stragglers,
+    waves,
+    word_count,
+)
+from approxsw.lab.bench.measure import Figure, Setup
+
+_FORMAT_VERSION = 1
 
 
 class Part(StrEnum):
+    PACED = auto()
+    BUSY = auto()
     WORDS = auto()
     CORE = auto()
+    FORWARDING = auto()
+    MASTER = auto()
     STRAGGLERS = auto()
+    WAVES = auto()
+    CROWD = auto()
+    SCALING = auto()
+    SPLITS = auto()
+    MEMORY = auto()
+
+
+_BENCHMARKS: dict[Part, Callable[[Setup], Iterable[Figure]]] = {
+    Part.PACED: contests.paced_figures,
+    Part.BUSY: contests.busy_figures,
+    Part.WORDS: lambda setup: word_count.figures(setup.repeats, setup.scratch),
+    Part.CORE: lambda setup: core.figures(setup.repeats),
+    Part.FORWARDING: forwarding.figures,
+    Part.MASTER: master_load.figures,
+    Part.STRAGGLERS: lambda setup: stragglers.figures(*setup),
+    Part.WAVES: waves.figures,
+    Part.CROWD: crowd.figures,
+    Part.SCALING: splits.scaling_figures,
+    Part.SPLITS: splits.figures,
+    Part.MEMORY: memory.figures,
+}
 
 
 def main(
     parts: Annotated[list[Part] | None, typer.Argument(help="[default: all]")] = None,
-    repeats: Annotated[int, typer.Option(min=1)] = 5,
-    texts: Annotated[Path, typer.Option(help="For the stragglers.")] = workload.BUILT_IN_TEXTS,
+    repeats: Annotated[int, typer.Option(min=1)] = 3,
+    texts: Annotated[Path, typer.Option(help="For paced tasks.")] = workload.BUILT_IN_TEXTS,
     methods: Annotated[str, typer.Option(help="For the stragglers.")] = "drop,random,similarity",
     options: Annotated[str, typer.Option(help="More options for the stragglers' runs.")] = "",
+    output: Annotated[Path, typer.Option(help="For the JSON and the charts.")] = Path(
+        "build/bench"
+    ),
 ) -> None:
-    with tempfile.TemporaryDirectory(prefix="approxsw-bench-") as scratch:
-        benchmarks = {
-            Part.WORDS: word_count.figures(repeats, Path(scratch)),
-            Part.CORE: core.figures(repeats),
-            Part.STRAGGLERS: stragglers.figures(
-                repeats, Path(scratch), texts, methods.split(","), shlex.split(options)
-            ),
-        }
-        for part in parts or Part:
-            for figure in benchmarks[part]:
+    output.mkdir(parents=True, exist_ok=True)
+    figures: list[Figure] = []
+    for part in parts or Part:
+        with tempfile.TemporaryDirectory(prefix="approxsw-bench-") as scratch:
+            setup = Setup(repeats, Path(scratch), texts, methods.split(","), shlex.split(options))
+            for figure in _BENCHMARKS[part](setup):
                 print(figure, flush=True)
+                figures.append(figure)
+        results = {"version": _FORMAT_VERSION, "figures": [figure.as_json() for figure in figures]}
+        (output / "results.json").write_text(json.dumps(results, indent=1) + "\n", "utf-8")
+    if find_spec("matplotlib") is None:
+        sys.exit("the charts need Matplotlib: pip install matplotlib")
+    from approxsw.lab.bench import charts
+
+    charts.draw(figures, output)
 
 
 if __name__ == "__main__":

@@ -24,10 +24,21 @@ class Figure(NamedTuple):
     name: str
     unit: str
     samples: Sequence[float]
+    chart: str = ""
+    """The title of the chart in which it is a bar."""
+    note: str = ""
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.samples)
+
+    def as_json(self) -> dict[str, object]:
+        spread = {"median": self.median, "low": min(self.samples), "high": max(self.samples)}
+        return {"name": self.name, "unit": self.unit, **spread, "samples": list(self.samples)}
 
     def __str__(self) -> str:
-        middle, low, high = statistics.median(self.samples), min(self.samples), max(self.samples)
-        return f"{self.name:<64}{middle:>8.2f} {self.unit:<10}({low:.2f} to {high:.2f})"
+        low, high = min(self.samples), max(self.samples)
+        return f"{self.name:<80}{self.median:>9.2f} {self.unit:<12}({low:.2f} to {high:.2f})"
 
 
 def ratios(times: Sequence[float], baselines: Sequence[float]) -> list[float]:

@@ -34,7 +34,6 @@ def figures(setup: Setup) -> Iterator[Figure]:
             yield from _accuracy(name, text.decode(errors="replace").splitlines(True), setup)
         else:
             log.warning("Debian's %s is not installed, so its figures are left out", name)
-    yield from _scaling(setup)
 
 
 def _accuracy(name: str, lines: Sequence[str], setup: Setup) -> Iterator[Figure]:
@@ -67,6 +66,7 @@ def _trial(texts: Sequence[str], slow: list[int], scratch: Path) -> dict[tuple[s
         return 100 * workload.share_error(outcome.sums(), texts, slow)
 
     dropped = error(run_job(scratch, *job, "--method", "drop"))
+    check(dropped <= 100, "more is missing than the stragglers' output")
     median = run_job(scratch, *job, "--method", "median", "--intervals", observe=True)
     exact, rows = workload.count_words(texts), median.rows()
     touched = workload.count_words(texts[task] for task in slow)
@@ -82,12 +82,12 @@ def _trial(texts: Sequence[str], slow: list[int], scratch: Path) -> dict[tuple[s
         ("large keys covered", "%"): 100 * fmean(covered.values()),
         ("stragglers' large keys covered", "%"): 100
         * fmean(covered[k] for k in covered if k in touched),
-        ("total covered", "jobs"): total["low"] <= exact.total() <= total["high"],
+        ("total covered", "jobs"): int(total["low"] <= exact.total() <= total["high"]),
         ("controller's load", "cores"): median.controller_seconds / median.seconds,
     }
 
 
-def _scaling(setup: Setup) -> Iterator[Figure]:
+def scaling_figures(setup: Setup) -> Iterator[Figure]:
     """Counts 1 kB a task. Times leave out the start, which would flatter the ratio."""
     line = "a line of ten words that each task counts again\n"
     times: dict[int, list[float]] = {410: [], 4096: [], 6554: [], 65_536: []}

@@ -1,55 +1,60 @@
-"""Our whole command against a process pool in a running interpreter, with no stragglers."""
+"""With no stragglers: our whole command against peers that are already running."""
 
-import multiprocessing
 import random
 import string
-import sys
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import accumulate
 from pathlib import Path
 
-from approxsw.job.sums import sorted_lines
-from approxsw.lab.bench.measure import Figure, check, command, execute, seconds_for
-from approxsw.lab.paced_mapper import words_of
+from approxsw.lab.bench.jobs import run_job
+from approxsw.lab.bench.measure import Figure, check, ratios
+from approxsw.lab.bench.peer_tasks import Task, run_task
+from approxsw.lab.bench.peers import DASK, POOL, SPARK, Peer, running_peers
 
 _FILES = 16
-_TOTAL_BYTES = 100_000_000
+_SLOTS = 2
+_TINY_TASKS = 4096
 _VOCABULARY = 200_000
 _WORDS_A_LINE = 12
-# A process inherits its parent's peak, so a small one starts the command and reports for it.
-_PEAK_KILOBYTES = (
-    "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); "
-    "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
-)
+_OURS = "ApproxSW"
 
 
 def figures(repeats: int, scratch: Path) -> Iterator[Figure]:
-    output = scratch / "counts.txt"
-    line = scratch / "line.txt"
-    line.write_text("one line\n")
-    one_line = command("run", line, "-o", output)
-    yield Figure(
-        "One-line job", "s", [seconds_for(lambda: execute(one_line)) for _ in range(repeats)]
-    )
+    (line := scratch / "line.txt").write_text("one line\n")
+    seconds = [run_job(scratch, line, report=False).seconds for _ in range(repeats)]
+    yield Figure("One-line job", "s", seconds)
+    with running_peers((POOL, DASK, SPARK), _SLOTS, scratch) as peers:
+        for megabytes in (50, 100):
+            files = _write_corpus(scratch / str(megabytes), _FILES, megabytes * 10**6 // _FILES)
+            yield from _compare(f"Word count of {megabytes} MB", files, peers, repeats)
+        files = _write_corpus(scratch / "tiny", _TINY_TASKS, 1000)
+        without_spark = {name: peer for name, peer in peers.items() if name != SPARK}
+        yield from _compare(f"{_TINY_TASKS:,} tasks of 1 kB", files, without_spark, repeats)
 
-    files = _write_corpus(scratch)
-    job = command("run", *files, "-o", output)
-    ours, pool = [], []
+
+def _compare(
+    title: str, files: Sequence[Path], peers: Mapping[str, Peer], repeats: int
+) -> Iterator[Figure]:
+    folder, tasks = files[0].parent, [Task(n, str(path)) for n, path in enumerate(files)]
+    exact: Counter[str] = Counter()
+    for task in tasks:
+        exact.update(run_task(task)[1])
+    times: dict[str, list[float]] = {name: [] for name in (_OURS, *peers)}
     for _ in range(repeats):
-        ours.append(seconds_for(lambda: execute(job)))
-        pool.append(seconds_for(lambda: _count_in_pool(files, scratch / "expected.txt")))
-        check(output.read_bytes() == (scratch / "expected.txt").read_bytes(), "the counts differ")
-    yield Figure("100 MB word count, approxsw run", "s", ours)
-    yield Figure("100 MB word count, Pool of Counters", "s", pool)
-    yield Figure(
-        "  ours against the pool", "times", [a / b for a, b in zip(ours, pool, strict=True)]
-    )
-    peak = int(execute([sys.executable, "-S", "-c", _PEAK_KILOBYTES, *job]))
-    yield Figure("  peak memory of our largest process", "MB", [peak * 1024 / 1e6])
+        ours = run_job(folder.parent, folder, "--workers", _SLOTS, report=False)
+        check(ours.sums() == dict(exact), "our counts are wrong")
+        times[_OURS].append(ours.seconds)
+        for name, peer in peers.items():
+            theirs = peer(tasks)
+            check(theirs.counts == exact, f"the counts of {name} are wrong")
+            times[name].append(theirs.seconds)
+    yield from (Figure(f"{title}: {name}", "s", times[name], title) for name in times)
+    for name in peers:
+        yield Figure(f"{title}, ours against {name}", "times", ratios(times[_OURS], times[name]))
 
 
-def _write_corpus(folder: Path) -> list[Path]:
+def _write_corpus(folder: Path, count: int, size: int) -> list[Path]:
     """Made-up words with Zipf's frequencies. Some have capitals, accents or punctuation."""
     rng = random.Random(0)
     letters = string.ascii_lowercase * 8 + "AEIOé,."
@@ -58,22 +63,11 @@ def _write_corpus(folder: Path) -> list[Path]:
         for rank in range(_VOCABULARY)
     ]
     weights = list(accumulate(1 / rank for rank in range(1, _VOCABULARY + 1)))
-    files = [folder / f"part-{number:02}.txt" for number in range(_FILES)]
+    files = [folder / f"part-{number:04}.txt" for number in range(count)]
+    folder.mkdir()
     for path in files:
         with path.open("wb") as file:
-            while file.tell() < _TOTAL_BYTES / _FILES:
+            while file.tell() < size:
                 words = rng.choices(vocabulary, cum_weights=weights, k=_WORDS_A_LINE)
                 file.write(f"{' '.join(words)}\n".encode())
     return files
-
-
-def _count_file(path: Path) -> Counter[str]:
-    return Counter(words_of(path.read_text("utf-8")))
-
-
-def _count_in_pool(files: list[Path], output: Path) -> None:
-    total: Counter[str] = Counter()
-    with multiprocessing.get_context("fork").Pool() as pool:
-        for counts in pool.imap_unordered(_count_file, files):
-            total.update(counts)
-    output.write_bytes(sorted_lines({word.encode(): count for word, count in total.items()}))

@@ -10,18 +10,19 @@ from approxsw.policy.estimation.calibration import UNCALIBRATED, calibrate
 from approxsw.policy.estimation.donors import Output, Values
 from approxsw.policy.estimation.panel import Panel
 
-PrefixOf = Callable[[int, float], Output]
+PrefixOf = Callable[[int, int], Output]
 
 
 class Outlook:
-    """Vectors follow the order of `received`. Margins need `prefix_of`, a task's first part.
+    """Vectors follow the order of `received`. Margins need `prefix_of`, a task's first records.
 
     Panels' margins add up in full, since a median errs the same way in each.
     """
 
-    def __init__(self, received: Values) -> None:
+    def __init__(self, received: Values, prefix_of: PrefixOf | None = None) -> None:
         self._places = dict(zip(received, count()))
         self._received = np.fromiter(received.values(), np.float64, len(received))
+        self._prefix_of = prefix_of
         self.missing, self.below, self.above = np.zeros((3, len(received)))
         self.total = self.total_margin = 0.0
         self.volume = self.expected_error = 0.0
@@ -29,7 +30,9 @@ class Outlook:
         self.signed = bool((self._received < 0).any())
         self.calibrated = True
 
-    def add(self, panel: Panel, prefix_of: PrefixOf | None) -> None:
+    def add(self, panel: Panel, prefix_of: PrefixOf | None = None) -> None:
+        """A panel can bring a `prefix_of` of its own."""
+        prefix_of = prefix_of or self._prefix_of
         places = np.fromiter(map(self._places.__getitem__, panel.table.keys), np.intp)
         variance = np.zeros(len(self._received))
         stragglers, volume, volume_squares, chance = 0, 0.0, 0.0, 0.0

@@ -54,8 +54,8 @@ class Panel:
             if output.values:
                 yield self._estimate(output, likeness), 1
 
-    def rehearse(self, prefix_of: Callable[[int, float], Output], sums: Vector) -> list[Rehearsal]:
-        """`prefix_of` gives a share of a donor's output. `sums` are the job's, by table key."""
+    def rehearse(self, prefix_of: Callable[[int, int], Output], sums: Vector) -> list[Rehearsal]:
+        """`prefix_of` gives a donor's first records, and `sums` the whole job's, by table key."""
         if len(self._donors) < MIN_REHEARSALS:
             return []
         large = self._large_keys(sums)
@@ -65,7 +65,7 @@ class Panel:
             model = turn % len(self._outputs)
             output, whole = self._outputs[model], self._donors[task]
             progress = output.records / (density * output.size) if density else 0.0
-            prefix = prefix_of(task, min(float(progress), 1.0))
+            prefix = prefix_of(task, round(min(progress, 1.0) * whole.records))
             likeness = self._compare(prefix, without=task)
             if likeness.novelty == 0 < self.likenesses[model].novelty:
                 likeness = self._compare(prefix, without=task, twins=False)
@@ -90,7 +90,7 @@ class Panel:
         sizes = np.abs(sums)
         donors = self._donors.values()
         magnitude = sum(abs(value) for donor in donors for value in donor.values.values())
-        record = magnitude / max(sum(donor.records for donor in donors), 1.0)
+        record = magnitude / max(sum(donor.records for donor in donors), 1)
         wanted = max(int((sizes >= _LARGE_RECORDS * record).sum()), _MIN_LARGE_KEYS)
         return np.argsort(-sizes, kind="stable")[:wanted]
 

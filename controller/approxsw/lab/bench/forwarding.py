@@ -1,0 +1,159 @@
+"""Packets a second through a whole switch, from socket to socket and without loss."""
+
+import ctypes
+import logging
+import os
+import random
+import select
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from approxsw.errors import InputError
+from approxsw.job.ledger import Ledger
+from approxsw.job.link import Link
+from approxsw.job.master import Master
+from approxsw.job.plan import Plan
+from approxsw.job.processes import fork
+from approxsw.lab.bench.measure import Figure, Setup, check, ratios
+from approxsw.runtime.deployment import Deployment
+from approxsw.runtime.fabric import Fabric, loopback_fabric
+from approxsw.runtime.mininet_fabric import mininet_network
+from approxsw.wire.constants import Flag, Kind
+from approxsw.wire.messages import Status
+from approxsw.wire.packet import Packet, pack
+from approxsw.wire.settings import Method, Settings
+
+_TASKS = 16
+_PACKETS, _BMV2_PACKETS = 200_000, 8_000
+# BMv2 queues 64 packets a port. The others have a socket's buffer.
+_WINDOW, _BMV2_WINDOW = 128, 48
+# Runs are short, so each round takes many turns.
+_TURNS = 5
+_MAP, _PLAIN = "Map packets", "plain UDP"
+_TITLE = "Forwarding without loss"
+
+Rate = Callable[[], float]
+
+log = logging.getLogger(__name__)
+
+
+def figures(setup: Setup) -> Iterator[Figure]:
+    library = _build(setup.scratch)
+    with ExitStack() as stack:
+        loopback = stack.enter_context(loopback_fabric(Deployment()))
+        relay = stack.enter_context(_bare_relay(library, loopback))
+        pump = partial(_rate, library)
+        contestants: dict[str, Rate] = {
+            f"embedded, {_MAP}": partial(pump, loopback, watched=True),
+            f"embedded, {_PLAIN}": partial(pump, loopback),
+            "a bare C relay": partial(pump, relay),
+        }
+        try:
+            bmv2 = stack.enter_context(mininet_network(Deployment("bmv2"))).fabric
+            slow = partial(pump, bmv2, count=_BMV2_PACKETS, window=_BMV2_WINDOW)
+            contestants |= {f"BMv2, {_MAP}": partial(slow, watched=True), f"BMv2, {_PLAIN}": slow}
+        except InputError as error:
+            log.warning("BMv2 is left out: %s", error)
+        rates: dict[str, list[float]] = {name: [] for name in contestants}
+        for _ in range(_TURNS * setup.repeats):
+            for name, rate in contestants.items():
+                rates[name].append(rate() / 1000)
+
+    yield from (Figure(f"{_TITLE}: {name}", "k packets/s", rates[name], _TITLE) for name in rates)
+    for name, baseline in (
+        (f"embedded, {_MAP}", f"embedded, {_PLAIN}"),
+        (f"embedded, {_MAP}", "a bare C relay"),
+        (f"embedded, {_MAP}", f"BMv2, {_MAP}"),
+        (f"BMv2, {_MAP}", f"BMv2, {_PLAIN}"),
+    ):
+        if baseline in rates:
+            yield Figure(
+                f"{name}, against {baseline}", "times", ratios(rates[name], rates[baseline])
+            )
+
+
+def _build(scratch: Path) -> ctypes.CDLL:
+    source, library = Path(__file__).with_name("traffic.c"), scratch / "traffic.so"
+    subprocess.run(["cc", "-O2", "-shared", "-fPIC", "-o", library, source], check=True)
+    return ctypes.CDLL(str(library))
+
+
+@contextmanager
+def _bare_relay(library: ctypes.CDLL, like: Fabric) -> Iterator[Fabric]:
+    with socket.socket(type=socket.SOCK_DGRAM) as port:
+        port.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 8 << 20)
+        port.bind(("127.0.0.1", 0))
+        pid = fork(partial(library.relay, port.fileno()))
+        try:
+            yield Fabric([replace(host, next_hop=port.getsockname()) for host in like.hosts])
+        finally:
+            os.kill(pid, signal.SIGKILL)
+            os.waitpid(pid, 0)
+
+
+def _rate(
+    library: ctypes.CDLL,
+    fabric: Fabric,
+    *,
+    watched: bool = False,
+    count: int = _PACKETS,
+    window: int = _WINDOW,
+) -> float:
+    """The same bytes are Map output at a reducer's port, and plain traffic at any other."""
+    job, worker = random.getrandbits(64), fabric.workers[0]
+    with (
+        closing(Link(worker)) as source,
+        closing(Link(fabric.reducer, service=watched)) as sink,
+        _open_job(job, fabric, sink),
+        socket.socket(fileno=os.dup(source.fileno())) as sender,
+    ):
+        ip, port = sink.address
+        far_end = socket.inet_aton(ip) + port.to_bytes(2) if worker.next_hop else b""
+        sender.connect(worker.next_hop or sink.address)
+        datagrams = [far_end + datagram for datagram in _datagrams(job, count)]
+        sizes = map(ctypes.c_long, (len(datagrams[0]), count, window))
+        arguments = source.fileno(), sink.fileno(), b"".join(datagrams), *sizes
+        began_at = time.perf_counter()
+        arrived = library.pump(*arguments)
+        seconds = time.perf_counter() - began_at
+    check(arrived == count, f"{count - arrived} packets were lost")
+    return count / seconds
+
+
+def _datagrams(job: int, count: int) -> Iterator[bytes]:
+    """The paper's format, which costs most: one record a packet, each with a key's hash."""
+    rng = random.Random(0)
+    for n in range(count):
+        packet = Packet(Kind.MAP_OUTPUT, job, n % _TASKS, 0, 0, Flag.KEYED, 0, 0, n, n, 1)
+        yield pack(packet._replace(key_hash=rng.getrandbits(32), payload=b"word\t1\n"))
+
+
+@contextmanager
+def _open_job(job: int, fabric: Fabric, sink: Link) -> Iterator[None]:
+    """For plain traffic too, so that both share the processors with the controller's probes."""
+    if fabric.controller is None:
+        yield
+        return
+    settings, sizes = Settings(Method.WAIT), [1] * _TASKS
+    with closing(Link(fabric.master, service=True)) as link:
+        master = Master(
+            Plan.of(job, link.address, sink.address, sizes, settings), settings, Ledger(sizes)
+        )
+        give_up_at = time.monotonic() + 10
+        while master.leases.statuses.get(0) is not Status.WATCHED:
+            check((now := time.monotonic()) < give_up_at, "the switch did not take the job")
+            master.leases.may_start(0, now)
+            link.send(master.step(now))
+            select.select([link], [], [], 0.05)
+            link.receive(partial(master.receive, now))
+        try:
+            yield
+        finally:
+            link.send(master.farewell())
