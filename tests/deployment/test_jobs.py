@@ -37,8 +37,8 @@ def test_reducers_on_several_hosts(shell, switch, hosts, watched_by):
     workload.write_inputs(TEXTS, shell.folder / "in")
     options = "--switch", switch, "--topology", "leaf-spine", "--reducer-hosts", hosts
     options += "--reducers", 2, "--workers", 8, "--method", "random", "--report", "report.json"
-    mapper = workload.paced_command([1] * 7 + [3], [0], 600, bursts=20)
-    shell("run", "in", "-o", "out", "--mapper", mapper, *options, "--theta", 0.2)
+    mapper = workload.paced_command(2, [0], 50, smooth=True, bursts=20)
+    shell("run", "in", "-o", "out", "--mapper", mapper, *options)
     report = shell.report()
     assert (report["proxied_tasks"], report["watched_by"]) == ([0], watched_by)
     assert (report["pushback"] or {}).get("status") == {"hosts": "scattered"}.get(watched_by)

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from approxsw.errors import InputError
@@ -117,7 +117,7 @@ def _rate(
         ip, port = sink.address
         far_end = socket.inet_aton(ip) + port.to_bytes(2) if worker.next_hop else b""
         sender.connect(worker.next_hop or sink.address)
-        datagrams = [far_end + datagram for datagram in _datagrams(job, count)]
+        datagrams = [far_end + d[:4] + job.to_bytes(8) + d[12:] for d in _datagrams(count)]
         sizes = map(ctypes.c_long, (len(datagrams[0]), count, window))
         arguments = source.fileno(), sink.fileno(), b"".join(datagrams), *sizes
         began_at = time.perf_counter()
@@ -127,12 +127,15 @@ def _rate(
     return count / seconds
 
 
-def _datagrams(job: int, count: int) -> Iterator[bytes]:
+@cache
+def _datagrams(count: int) -> list[bytes]:
     """The paper's format, which costs most: one record a packet, each with a key's hash."""
     rng = random.Random(0)
-    for n in range(count):
-        packet = Packet(Kind.MAP_OUTPUT, job, n % _TASKS, 0, 0, Flag.KEYED, 0, 0, n, n, 1)
-        yield pack(packet._replace(key_hash=rng.getrandbits(32), payload=b"word\t1\n"))
+    blank = Packet(Kind.MAP_OUTPUT, 0, flags=Flag.KEYED, batch=1, payload=b"word\t1\n")
+    return [
+        pack(blank._replace(task=n % _TASKS, sequence=n, records=n, key_hash=rng.getrandbits(32)))
+        for n in range(count)
+    ]
 
 
 @contextmanager
