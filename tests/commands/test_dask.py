@@ -122,3 +122,11 @@ def test_a_worker_without_the_package_is_told_what_to_install(shell):
             "run", shell.write("in", ""), "-o", "out", "--scheduler", address, status=1
         )
     assert "lacks ApproxSW" in message and "-m pip install" in message
+
+
+def test_a_task_that_dask_cannot_run_fails_the_job(shell):
+    shell.write("broken/sitecustomize.py", "import tempfile; tempfile.TemporaryFile = None")
+    broken = "env", f"PYTHONPATH={shell.folder}/broken"
+    with dask_cluster(shell, threads=1, launchers=((), broken)) as (address, _):
+        job = "run", shell.write("in", ""), "-o", "out", "--scheduler", address
+        assert "a Dask worker cannot run tasks: TypeError" in shell(*job, status=1)[1]

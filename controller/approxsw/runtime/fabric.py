@@ -62,6 +62,8 @@ class Fabric:
         if unknown := [name for name in names if name.lower() not in hosts]:
             known = ", ".join(host.name for host in hosts.values())
             raise InputError(f"--reducer-hosts cannot use {unknown[0]}. Choose from {known}")
+        if names and hosts.keys() <= set(map(str.lower, names)):
+            raise InputError("--reducer-hosts leaves no host for the workers. Name fewer")
         return replace(self, reducer_hosts=[hosts[name.lower()] for name in names])
 
     def check(self) -> None:

@@ -1,13 +1,16 @@
 """Keeps as many tickets with Dask as the job can use."""
 
+import logging
 import pickle
 import secrets
 import selectors
+from concurrent.futures import CancelledError
 from contextlib import suppress
 from functools import partial
 from typing import Any
 
 import cloudpickle
+from distributed import KilledWorker
 
 import approxsw
 from approxsw.errors import InputError, JobError
@@ -16,6 +19,8 @@ from approxsw.runtime.fabric import Addresses
 from approxsw.runtime.handshake import Welcome
 from approxsw.runtime.joined_pool import CallersPool
 from approxsw.runtime.reception import Reception
+
+log = logging.getLogger(__name__)
 
 
 class DaskPool(CallersPool):
@@ -42,6 +47,8 @@ class DaskPool(CallersPool):
         )
         master = addresses.advertised(self._reception.port)
         self._ticket = make_ticket({"master": master, "secret": secret})
+        if not client.nthreads():
+            log.info("waiting for a worker to join the Dask cluster")
         self._client = client
         self._places = places
         self._spares = spares
@@ -69,10 +76,14 @@ class DaskPool(CallersPool):
         self._reception.close()
 
     def _on_return(self, ticket: Any) -> None:
-        """On a thread of Dask's. A ticket that has died with its worker is simply replaced."""
+        """On a thread of Dask's."""
         problem = None
-        with suppress(Exception):
-            problem = ticket.result() if ticket.status == "finished" else None
+        try:
+            problem = ticket.result() if ticket.status in ("finished", "error") else None
+        except (KilledWorker, CancelledError):
+            pass  # A ticket that has died with its workers is simply replaced.
+        except Exception as error:  # Such as another Python's failure to load the ticket.
+            problem = f"a Dask worker\npython\n{error!r}"
         self._reception.hand_over(partial(self._take_back, ticket, problem))
 
     def _take_back(self, ticket: Any, problem: str | None) -> None:
@@ -86,7 +97,7 @@ class DaskPool(CallersPool):
                     f"it lacks ApproxSW {approxsw.__version__}. On every worker, run "
                     f"{python} -m pip install with the path of this release's wheel or checkout"
                 )
-            raise JobError(f"the Dask worker at {worker} cannot run tasks: {said}")
+            raise JobError(f"{worker} cannot run tasks: {said}")
 
 
 def _dumps(welcome: object) -> bytes:

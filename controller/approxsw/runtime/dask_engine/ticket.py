@@ -66,7 +66,8 @@ def make_ticket(invitation: dict[str, Any]) -> Callable[[], str | None]:
             if word:
                 jobs.setdefault(invitation["secret"], idle).append(line)
         except ChildProcessError as error:
-            return f"{worker.address}\n{sys.executable}\n{error}" if str(error) else None
+            who = f"the Dask worker at {worker.address}"
+            return f"{who}\n{sys.executable}\n{error}" if str(error) else None
         except ConnectionError:
             pass  # The helper has died, and the master runs its task again.
         return None
