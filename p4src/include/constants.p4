@@ -37,6 +37,7 @@ const bit<16> MAX_PAYLOAD_BYTES = 0x590;
 #define KIND_PROBE 8w0x24
 #define KIND_PAGE 8w0x25
 #define KIND_COPY 8w0x26
+#define KIND_GLIMPSE 8w0x27
 
 #define STORE_PROGRESS 8w0x01
 #define STORE_SIMILARITY 8w0x02

@@ -57,6 +57,7 @@ def old_output(shell):
         ("in --engine spark", "Choose from local, dask"),
         ("in --advertise there", "need --listen"),
         ("in --reducer-hosts h9", "Choose from h2, h3, h4"),
+        ("in --reducer-hosts h2,H3,h4", "leaves no host for the workers"),
         ("in --seed many", "Invalid value for '--seed'"),
     ],
 )

@@ -16,6 +16,7 @@ from approxsw.cli import (
     demo,
     doctor,
     net,
+    predict,
     report,
     reproduce,
     run,
@@ -45,6 +46,7 @@ app.command()(worker.worker)
 app.command()(decode.decode)
 app.add_typer(net.app, name="net")
 app.add_typer(ctl.app, name="ctl")
+app.add_typer(predict.app, name="predict")
 app.add_typer(sume.app, name="sume")
 
 

@@ -112,6 +112,13 @@ def run(
         float | None,
         Option(metavar="SECONDS", help="Tasks share a key only within a window of this length."),
     ] = None,
+    predictor: Annotated[
+        str | None, Option(metavar="MODEL", help="Split the tasks that this model predicts long.")
+    ] = None,
+    glimpse_delay: Annotated[
+        float | None,
+        Option(metavar="SECONDS", help="Output that a prediction is made from. [default: 0.2]"),
+    ] = None,
     seed: Annotated[
         int, Option(metavar="N", help="Seeds the switch's choice of copies.")
     ] = Settings.seed,
@@ -180,6 +187,8 @@ def run(
             exponent=exponent,
             paper=paper,
             similarity_window=similarity_window,
+            predictor=predictor,
+            glimpse_delay=glimpse_delay,
             stall_timeout=stall_timeout,
             switch=cast(SwitchName, switch),
             topology=topology,

@@ -23,6 +23,12 @@ def summarise(report: Report) -> str:
         lines.append(
             f"Started {plural(report.backups, 'backup')}, of which {report.backups_won} won."
         )
+    if long := sum(task.long for task in report.task_details):
+        splits = [task.split for task in report.task_details if task.split]
+        lines.append(
+            f"Predicted {plural(long, 'task')} long and split {len(splits):,}, "
+            f"of which {sum(split.won for split in splits):,} finished sooner that way."
+        )
     if report.total:
         lines += _total(report.total, report.exact)
     if report.retries:

@@ -101,7 +101,7 @@ class Controller:
             policy, switch = self._make_policy(opening.settings), self.switches[ports[0].switch]
             first, *more = dict.fromkeys(port.number for port in ports)
             self.jobs[packet.job] = Job(
-                packet.job, policy, switch, first, reply, opening.demand, more
+                packet.job, policy, switch, first, reply, opening.demand, more, opening.wishes
             )
         group, answer = group_of(packet.task), bool(packet.flags & Flag.ACK_NOW)
         self.jobs[packet.job].renew(group, packet.sequence, opening, now, answer=answer)

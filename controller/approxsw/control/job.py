@@ -7,11 +7,13 @@ from functools import partial
 from approxsw.control import closing
 from approxsw.control.duplication import Duplication
 from approxsw.control.group import TaskGroup
+from approxsw.control.lookout import Lookout
 from approxsw.control.switch import Switch
 from approxsw.policy.admission import banks_for
 from approxsw.policy.policy import Policy
 from approxsw.policy.snapshot import Decisions, Snapshot
 from approxsw.wire.constants import Kind, Store
+from approxsw.wire.glimpse import glimpse_packets
 from approxsw.wire.messages import (
     LEASE_SECONDS,
     Demand,
@@ -20,6 +22,7 @@ from approxsw.wire.messages import (
     Mark,
     Open,
     Status,
+    Wishes,
     group_of,
     task_bit,
     tasks_in,
@@ -44,6 +47,7 @@ class Job:
         to_master: Callable[[Packet], None],
         demand: Demand | None = None,
         more_ports: Sequence[int] = (),
+        wishes: Wishes | None = None,
     ) -> None:
         self.id = id_
         self.policy = policy
@@ -59,6 +63,8 @@ class Job:
         switch.banks.promise(id_, banks_for(self.demand))
         self._reducer_ports = reducer_port, *more_ports
         self._to_master = to_master
+        self.wishes = wishes or Wishes()
+        self._lookout = Lookout(switch, self.wishes.glimpse_delay)
         self._retired: set[int] = set()
         self._latest: tuple[int, GroupState] | None = None
         self._round_totals: GroupState | None = None
@@ -139,6 +145,7 @@ class Job:
     def begin_round(self, now: float) -> None:
         # A task that the master counts as closed from now on may be unfinished in this reading.
         self._round_totals = self.totals
+        self._lookout.begin_round(self.groups.values())
         with_suspects = set(map(group_of, self.decisions.suspects))
         for group in self.groups.values():
             group.begin_round()
@@ -161,7 +168,10 @@ class Job:
             group.window = window
 
     def end_round(self, now: float) -> None:
-        before, self.decisions = self.decisions, self.policy.step(now, self._snapshot(now))
+        snapshot = self._snapshot(now)
+        for packet in glimpse_packets(self.id, self._lookout.end_round(snapshot)):
+            self._to_master(packet)
+        before, self.decisions = self.decisions, self.policy.step(now, snapshot)
         if newly_marked := self.decisions.marked - before.marked:
             log.info("job %016x: marked %s", self.id, sorted(newly_marked))
         for group in list(self.groups.values()):

@@ -24,3 +24,7 @@ class Matrix:
         shared = [first + second for first, second in zip(row, column, strict=True)]
         shared[slot] = row[slot]
         return shared
+
+
+def row_in(page: bytes, first_word: int, slots: int) -> tuple[int, ...]:
+    return struct.unpack_from(f"!{slots}H", page, 8 * first_word)

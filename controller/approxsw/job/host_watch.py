@@ -4,10 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from approxsw.job.ledger import Ledger
+from approxsw.policy.glimpses import Glimpses
 from approxsw.policy.policy import ROUND_SECONDS, Policy
 from approxsw.policy.similarity import cell_bits
 from approxsw.policy.snapshot import Decisions, Snapshot, Task
 from approxsw.wire.constants import ALL_CONSUMED, BANK_SLOTS, Flag, Kind
+from approxsw.wire.glimpse import Glimpse
 from approxsw.wire.messages import KEY_HASH, WEIGHT, group_of, items_in
 from approxsw.wire.packet import Packet
 
@@ -15,8 +17,10 @@ from approxsw.wire.packet import Packet
 class HostWatch:
     """Workers' progress reports stand in for the switch's registers."""
 
-    def __init__(self, job: int, policy: Policy, ledger: Ledger) -> None:
+    def __init__(self, job: int, policy: Policy, ledger: Ledger, glimpse_delay: float) -> None:
         self.decisions = Decisions()
+        self.new_glimpses: dict[int, Glimpse] = {}
+        self._glimpses = Glimpses(glimpse_delay)
         self.next_round_at = 0.0
         self._job = job
         self._policy = policy
@@ -31,7 +35,7 @@ class HostWatch:
 
     def hear(self, now: float, report: Packet) -> None:
         entry = self._ledger.tasks[report.task]
-        if report.attempt or not entry.running or entry.restarted:
+        if report.attempt or not entry.running or entry.unwatched:
             return
         task = self._task(report.task)
         if report.kind == Kind.PROGRESS and report.payload:
@@ -58,9 +62,15 @@ class HostWatch:
         for task in list(self._running.values()):
             entry = self._ledger.tasks[task.id]
             task.age = now - self._started_at[task.id]
-            if entry.restarted or not entry.running:
+            if entry.unwatched or not entry.running:
                 self._running.pop(task.id).proxied = True
-        self.decisions = self._policy.step(now, self._snapshot())
+        snapshot = self._snapshot()
+        self._glimpses.observe(snapshot)
+        self.new_glimpses = {
+            task.id: self._glimpses.take(task, self._groups[group_of(task.id)], self._row(task.id))
+            for task in filter(self._glimpses.is_due, snapshot.running)
+        }
+        self.decisions = self._policy.step(now, snapshot)
         self._just_finished = []
         for number in [n for n in self._groups if self._ledger.is_closed(n)]:
             for task in self._groups.pop(number):
@@ -88,15 +98,15 @@ class HostWatch:
             just_finished=self._just_finished,
             groups=self._groups,
             shared_keys={
-                task: {
-                    peer.id: self._shared(task, peer.id) for peer in self._groups[group_of(task)]
-                }
-                for task in self.decisions.suspects & self._running.keys()
+                task: self._row(task) for task in self.decisions.suspects & self._running.keys()
             },
             open_tasks=ledger.open_tasks,
             input_bytes=ledger.input_bytes,
             proxied_bytes=ledger.proxied_bytes,
         )
+
+    def _row(self, task: int) -> dict[int, int]:
+        return {peer.id: self._shared(task, peer.id) for peer in self._groups[group_of(task)]}
 
     def _shared(self, first: int, second: int) -> int:
         others = self._cells[second]

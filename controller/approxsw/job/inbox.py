@@ -31,6 +31,14 @@ class Inbox:
         while self.packets in self._early:
             self._deliver(self._early.pop(self.packets))
 
+    def extend(self, part: "Inbox") -> None:
+        self._records_at.extend(self.records + records for records in part._records_at[1:])
+        self._bytes_at.extend(self.lines.size + size for size in part._bytes_at[1:])
+        for block in part.lines:
+            self.lines.append(block)
+        self.key_hashes |= part.key_hashes
+        self.records += part.records
+
     def prefix(self, records: int) -> tuple[int, Iterator[bytes]]:
         """With `keep_order`, what had come before that many records were passed."""
         batches = bisect_right(self._records_at, records) - 1

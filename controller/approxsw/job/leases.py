@@ -135,8 +135,9 @@ class Leases:
             self._settings,
             tuple(task.size for task in tasks),
             self._demand,
-            restarted=sum(task_bit(task.id) for task in tasks if task.restarted),
+            restarted=sum(task_bit(task.id) for task in tasks if task.unwatched),
             more_reducer_ips=tuple(self._reducer_ips[1:]),
+            wishes=self._plan.wishes,
         )
         if lease.settled:
             lease.retry = Retry(now + RENEWAL_SECONDS)

@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from approxsw.job.parts import Parts
 from approxsw.wire.constants import BANK_SLOTS
+from approxsw.wire.glimpse import Glimpse
 from approxsw.wire.messages import Proxy, group_of
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     id: int
     size: int
@@ -27,10 +29,36 @@ class Entry:
     restarted: bool = False
     """Its first attempt has died. No later one is watched, so the task is waited for."""
     status: str | None = None
+    glimpse: Glimpse | None = None
+    long: bool = False
+    """A predictor has chosen it. Its peers are then no guide to its output."""
+    parts: Parts | None = None
+    split_at: float | None = None
 
     @property
     def running(self) -> bool:
         return self.started_at is not None and self.closed_at is None
+
+    @property
+    def in_parts(self) -> bool:
+        return self.parts is not None and not self.parts.given_up
+
+    @property
+    def aside(self) -> bool:
+        """Its first attempt runs on without a place."""
+        return self.marked or self.parts is not None
+
+    @property
+    def unwatched(self) -> bool:
+        return self.restarted or self.parts is not None
+
+    def is_part(self, attempt: int) -> bool:
+        return self.parts is not None and attempt in self.parts.attempts
+
+    def won_with(self, attempt: int) -> bool:
+        if self.parts and self.parts.won:
+            return self.is_part(attempt)
+        return attempt == self.winner
 
 
 class Ledger:

@@ -1,10 +1,12 @@
 """The master: it starts tasks, and gives each its one verdict."""
 
 import math
+from collections.abc import Mapping
 
 from approxsw.job.host_watch import HostWatch
 from approxsw.job.leases import Leases
 from approxsw.job.ledger import Entry, Ledger
+from approxsw.job.parts import Parts
 from approxsw.job.plan import Attempt, Plan
 from approxsw.job.schedule import Schedule
 from approxsw.job.time_limit import TimeLimit
@@ -14,6 +16,7 @@ from approxsw.policy.paper import built_in_policy
 from approxsw.policy.policy import PolicyFactory
 from approxsw.wire.constants import Kind
 from approxsw.wire.frames import TO_CONTROLLER
+from approxsw.wire.glimpse import Glimpse, glimpses_in
 from approxsw.wire.messages import Mark, Proxy, group_of, task_bit
 from approxsw.wire.packet import Address, Outgoing, Packet
 from approxsw.wire.settings import Method, Settings
@@ -48,6 +51,7 @@ class Master:
         self._answers: list[Outgoing] = []
         self._to_terminate: list[Attempt] = []
         self._newly_marked: list[Attempt] = []
+        self._newly_glimpsed: list[Entry] = []
 
     @property
     def done(self) -> bool:
@@ -83,6 +87,19 @@ class Master:
         attempts, self._newly_marked = self._newly_marked, []
         return attempts
 
+    def take_glimpsed(self) -> list[Entry]:
+        tasks, self._newly_glimpsed = self._newly_glimpsed, []
+        return [task for task in tasks if task.running and not task.restarted]
+
+    def split(self, task: Entry, parts: int, now: float) -> None:
+        """The parts race the first attempt, so a wrong guess or a failed part loses nothing."""
+        self._to_terminate += [a for a in self.schedule.attempts_of(task.id) if a.number]
+        if not task.marked:
+            self._newly_marked.append(Attempt(task.id))
+        self.schedule.split(task, parts, now)
+        task.marked = False
+        self.leases.changed(group_of(task.id), now)
+
     def ended(self, attempt: Attempt) -> None:
         """The attempt's worker is free again."""
         self.schedule.running.discard(attempt)
@@ -92,6 +109,9 @@ class Master:
         self.schedule.lose(attempt)
         task = self.ledger.tasks[attempt.task]
         task.marked &= not task.restarted
+        if task.is_part(attempt.number):
+            others = self.schedule.attempts_of(task.id)
+            self._to_terminate += [other for other in others if task.is_part(other.number)]
         self.leases.changed(group_of(task.id), now)
 
     def receive(self, now: float, source: Address, packet: Packet) -> None:
@@ -111,7 +131,8 @@ class Master:
             self.leases.take_grant(packet)
             if self.leases.pushback and not self._watch:
                 policy = self._make_policy(self._settings)
-                self._watch = HostWatch(self._plan.job, policy, self.ledger)
+                delay = self._plan.wishes.glimpse_delay
+                self._watch = HostWatch(self._plan.job, policy, self.ledger, delay)
         elif packet.kind == Kind.MARK:
             marked, group = Mark.unpack(packet.payload).marked, group_of(task.id)
             for member in self.ledger.group(group):
@@ -119,6 +140,8 @@ class Master:
             self.leases.changed(group, now)
         elif packet.kind == Kind.PROXY_COMPLETION:
             self._take_proxy(now, task, Proxy.unpack(packet.payload))
+        elif packet.kind == Kind.GLIMPSE:
+            self._take_glimpses(glimpses_in(packet))
 
     def step(self, now: float) -> list[Outgoing]:
         self._stepped_at = now
@@ -138,6 +161,7 @@ class Master:
     def _watch_round(self, watch: HostWatch, now: float) -> None:
         marked_before = watch.decisions.marked
         watch.step(now)
+        self._take_glimpses(watch.new_glimpses)
         for task in sorted(marked_before ^ watch.decisions.marked):
             self._mark(now, self.ledger.tasks[task], task not in marked_before)
         for task, proxy in watch.decisions.proxies.items():
@@ -147,17 +171,35 @@ class Master:
     def _take_completion(
         self, now: float, worker: Address, task: Entry, completion: Packet
     ) -> None:
-        if task.running:
+        is_part = task.is_part(completion.attempt)
+        if task.running and task.parts and is_part:
+            self._take_part(now, task, task.parts, completion)
+        elif task.running:
             self._verdicts.accept(completion)
             task.winner = completion.attempt
             task.backup_won = completion.attempt == task.backup
             self._close(now, task, None, completion.records)
-        if task.closed_at is not None:
+        if task.closed_at is not None or is_part:
             kind = Kind.TERMINATE if task.proxy else Kind.VERDICT
             self._answers.append((worker, completion._replace(kind=kind, flags=0, payload=b"")))
 
+    def _take_part(self, now: float, task: Entry, parts: Parts, completion: Packet) -> None:
+        self._verdicts.counts_in(completion)
+        if not parts.given_up:
+            parts.completions[completion.attempt] = completion
+        if parts.won:
+            completions = [parts.completions[attempt] for attempt in parts.attempts]
+            self._verdicts.accept(*completions)
+            self._close(now, task, None, sum(each.records for each in completions))
+
+    def _take_glimpses(self, glimpses: Mapping[int, Glimpse]) -> None:
+        for id_, glimpse in glimpses.items():
+            if id_ < len(self.ledger.tasks) and not (task := self.ledger.tasks[id_]).glimpse:
+                task.glimpse = glimpse
+                self._newly_glimpsed.append(task)
+
     def _mark(self, now: float, task: Entry, marked: bool) -> None:
-        task.marked = marked and task.running and not task.restarted
+        task.marked = marked and task.running and not task.unwatched
         if task.marked and task.first_marked_at is None:
             task.first_marked_at = now
             self.expects_proxies = self.leases.urgent = True
@@ -167,7 +209,8 @@ class Master:
         # The job's promises are the master's to keep, whatever a controller's policy says.
         proxied_bytes = self.ledger.proxied_bytes + task.size
         allowed = within_budget(proxied_bytes, self.ledger.input_bytes, self._settings.max_proxied)
-        if task.running and not task.restarted and self._settings.method.proxies and allowed:
+        ordinary = task.running and not task.restarted and not task.long
+        if ordinary and self._settings.method.proxies and allowed:
             self._close_by_proxy(now, task, proxy)
 
     def _close_by_proxy(self, now: float, task: Entry, proxy: Proxy) -> None:
@@ -179,4 +222,4 @@ class Master:
         self.leases.changed(group_of(task.id), now)
         if proxy or task.attempts > 1:
             attempts = self.schedule.attempts_of(task.id)
-            self._to_terminate += [a for a in attempts if a.number != task.winner]
+            self._to_terminate += [a for a in attempts if not task.won_with(a.number)]

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple, Self
 
 from approxsw.job.streaming import SUMMING, Streaming
 from approxsw.policy import sampling
 from approxsw.wire.constants import MAX_PAYLOAD_BYTES
+from approxsw.wire.messages import Wishes
 from approxsw.wire.packet import Address
 from approxsw.wire.settings import Settings
 
@@ -30,6 +31,7 @@ class Plan:
     more_reducers: tuple[Address, ...] = ()
     streaming: Streaming = SUMMING
     payload_bytes: int = MAX_PAYLOAD_BYTES
+    wishes: Wishes = field(default_factory=Wishes)
 
     @cached_property
     def reducers(self) -> tuple[Address, ...]:

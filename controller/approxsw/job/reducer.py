@@ -108,10 +108,17 @@ class Reducer:
     def _take_verdict(self, master: Address, verdict: Packet) -> None:
         task = verdict.task
         if task not in self._committed:
-            inbox = self._inboxes[task][verdict.attempt]
-            proxy = Proxy.unpack(verdict.payload) if verdict.payload else None
-            if not proxy and (inbox.packets, inbox.records) != (verdict.sequence, verdict.records):
+            more_parts = verdict.payload if verdict.flags & Flag.FRAGMENT else b""
+            proxy = Proxy.unpack(verdict.payload) if verdict.payload and not more_parts else None
+            inboxes = [
+                self._inboxes[task][n] for n in dict.fromkeys((verdict.attempt, *more_parts))
+            ]
+            counts = sum(each.packets for each in inboxes), sum(each.records for each in inboxes)
+            if not proxy and counts != (verdict.sequence, verdict.records):
                 return
+            inbox, *later = inboxes
+            for part in later:
+                inbox.extend(part)
             self._commit(task, inbox, proxy)
         committed = Packet(Kind.COMMITTED, self.plan.job, task, reducer=self.number)
         self._answers.append((master, committed))

@@ -3,11 +3,12 @@
 from collections import deque
 
 from approxsw.job.ledger import Entry, Ledger
+from approxsw.job.parts import Parts
 from approxsw.job.plan import Attempt
 
-# A cluster that is slow all over must not double its own load.
-_BACKUP_SHARE = 0.25
-_MIN_BACKUPS = 2
+# A cluster that is slow all over must not double its own load. Nor must a wrong predictor.
+_SPARE_SHARE = 0.25
+_MIN_SPARES = 2
 
 
 class Schedule:
@@ -17,27 +18,32 @@ class Schedule:
         self._ledger = ledger
         self._tasks = ledger.tasks
         self._next_task = 0
-        self._backups_left = backups * max(int(_BACKUP_SHARE * len(self._tasks)), _MIN_BACKUPS)
+        self.splits_left = max(int(_SPARE_SHARE * len(self._tasks)), _MIN_SPARES)
+        self._backups_left = backups * self.splits_left
         self._again: deque[Entry] = deque()
+        self._in_parts: deque[Entry] = deque()
         self.running: set[Attempt] = set()
 
     @property
     def waiting(self) -> int:
-        return len(self._again) + len(self._tasks) - self._next_task
+        parts = sum(map(_parts_waiting, self._in_parts))
+        return len(self._again) + parts + len(self._tasks) - self._next_task
 
     def attempts_of(self, task: int) -> list[Attempt]:
         return sorted(attempt for attempt in self.running if attempt.task == task)
 
     def next_attempt(self, places: int) -> Attempt | None:
-        """Reruns and backups go ahead of the queue, since the job will end up waiting for them."""
-        late = [a.task for a in self.running if a.number == 0 and self._tasks[a.task].marked]
+        """Reruns, parts and backups go ahead of the queue, since the job will wait for them."""
+        late = [a.task for a in self.running if a.number == 0 and self._tasks[a.task].aside]
         if len(self.running) >= 2 * places or len(self.running) - len(late) >= places:
             return None
         while self._again and not self._again[0].running:
             self._again.popleft()
-        if self._again:
-            return Attempt(self._again[0].id, self._again[0].attempts)
-        alone = [task for task in late if self._tasks[task].backup is None]
+        while self._in_parts and not _parts_waiting(self._in_parts[0]):
+            self._in_parts.popleft()
+        if urgent := self._again or self._in_parts:
+            return Attempt(urgent[0].id, urgent[0].attempts)
+        alone = [task for task in late if self._tasks[task].attempts == 1]
         if alone and self._backups_left:
             return Attempt(min(alone), 1)
         return Attempt(self._next_task) if self.waiting and self._ledger.open_tasks else None
@@ -49,16 +55,32 @@ class Schedule:
         if attempt.number == 0:
             task.started_at = now
             self._next_task += 1
+        elif task.parts and task.parts.waiting:
+            task.parts.attempts.append(attempt.number)
         elif task.restarted:
             self._again.remove(task)
         else:
             task.backup, task.backup_started_at = attempt.number, now
             self._backups_left -= 1
 
+    def split(self, task: Entry, parts: int, now: float) -> None:
+        task.parts, task.split_at = Parts(parts), now
+        self._in_parts.append(task)
+        self.splits_left -= 1
+
     def lose(self, attempt: Attempt) -> None:
         self.running.discard(attempt)
         task = self._tasks[attempt.task]
-        if task.running:
-            task.restarted |= attempt.number == 0
-            if not self.attempts_of(task.id):
-                self._again.append(task)
+        if not task.running:
+            return
+        task.restarted |= attempt.number == 0
+        if task.parts and task.is_part(attempt.number):
+            task.parts.given_up = True
+        spares = (task.backup, *task.parts.attempts) if task.parts else ()
+        whole = [a for a in self.attempts_of(task.id) if a.number not in spares]
+        if not whole and not task.in_parts and task not in self._again:
+            self._again.append(task)
+
+
+def _parts_waiting(task: Entry) -> int:
+    return task.parts.waiting if task.parts and task.running else 0

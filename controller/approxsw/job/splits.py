@@ -29,7 +29,7 @@ def plan_splits(
     sources: Sequence[Source], tasks: int | None, make_plain: Callable[[Source], Source]
 ) -> list[Split]:
     if tasks is not None:
-        return _cut(list(map(make_plain, sources)), tasks)
+        return _cut([_whole(make_plain(source)) for source in sources], tasks)
     if len(sources) > MAX_TASKS:
         raise InputError(
             f"{len(sources):,} files are more than a job's {MAX_TASKS:,} tasks. "
@@ -38,36 +38,47 @@ def plan_splits(
     splits = []
     for source in sources:
         if source.size <= SPLIT_BYTES:
-            splits.append(Split((Piece(source, 0, source.size),)))
+            splits.append(Split((_whole(source),)))
         else:
             plain = make_plain(source)
-            splits += (s for s in _cut([plain], -(-plain.size // SPLIT_BYTES)) if s.pieces)
+            splits += cut_split(Split((_whole(plain),)), -(-plain.size // SPLIT_BYTES), make_plain)
     if len(splits) > MAX_TASKS:
         raise InputError(f"the input needs more than {MAX_TASKS:,} tasks. Set fewer with --tasks")
     return splits
 
 
-def _cut(sources: Sequence[Source], parts: int) -> list[Split]:
+def cut_split(split: Split, parts: int, make_plain: Callable[[Source], Source]) -> list[Split]:
+    """Fewer parts, if it has too few lines."""
+    plain = [p if p.source.plain else _whole(make_plain(p.source)) for p in split.pieces]
+    return [part for part in _cut(plain, parts) if part.pieces]
+
+
+def _whole(source: Source) -> Piece:
+    return Piece(source, 0, source.size)
+
+
+def _cut(wholes: Sequence[Piece], parts: int) -> list[Split]:
     """Each line goes to the part in which it starts, so a part can be empty."""
-    total = sum(source.size for source in sources)
+    total = sum(whole.end - whole.start for whole in wholes)
     pieces: list[list[Piece]] = [[] for _ in range(parts)]
     before = 0
-    for source in sources:
-        for part, piece in _pieces(source, before, total, parts):
+    for whole in wholes:
+        for part, piece in _pieces(whole, before - whole.start, total, parts):
             pieces[part].append(piece)
-        before += source.size
+        before += whole.end - whole.start
     return [Split(tuple(part)) for part in pieces]
 
 
-def _pieces(source: Source, before: int, total: int, parts: int) -> Iterator[tuple[int, Piece]]:
+def _pieces(whole: Piece, before: int, total: int, parts: int) -> Iterator[tuple[int, Piece]]:
+    source = whole.source
     with reading(source.name), source.path.open("rb") as file:
-        start = 0
-        while start < source.size:
+        start = whole.start
+        while start < whole.end:
             part = (before + start) * parts // total
             last_byte = -(-(part + 1) * total // parts) - before - 1
-            file.seek(min(last_byte, source.size))
+            file.seek(min(last_byte, whole.end))
             while (rest := file.readline(_SEARCH_BYTES)) and not rest.endswith(b"\n"):
                 pass
-            end = min(file.tell(), source.size)
+            end = min(file.tell(), whole.end)
             yield part, Piece(source, start, end)
             start = end

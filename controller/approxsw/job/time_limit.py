@@ -40,9 +40,11 @@ class TimeLimit:
             return {}
         unfinished = ledger.input_bytes - ledger.finished_bytes
         fits = within_budget(unfinished, ledger.input_bytes, settings.max_proxied)
-        if not (fits and settings.method.proxies):
+        allowed = fits and settings.method.proxies
+        long = next((t.id for t in ledger.tasks if t.long and t.running), None) if allowed else None
+        if not allowed or long is not None:
             if now >= self.ends_at:
-                raise JobError(self._failure(unfinished / ledger.input_bytes, settings))
+                raise JobError(self._failure(unfinished / ledger.input_bytes, settings, long))
             return {}
 
         density = ledger.finished_records / max(ledger.finished_bytes, 1)
@@ -52,8 +54,10 @@ class TimeLimit:
             if task.closed_at is None
         }
 
-    def _failure(self, share: float, settings: Settings) -> str:
+    def _failure(self, share: float, settings: Settings, long: int | None) -> str:
         problem = f"after {self.seconds:g} s, tasks with {share:.0%} of the input are unfinished"
+        if long is not None:
+            return f"{problem}, and task {long} is too long to be proxied. Raise --finish-within"
         if settings.method.proxies:
             return (
                 f"{problem}, which passes --max-proxied {settings.max_proxied:g}. "

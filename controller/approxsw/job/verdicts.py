@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from approxsw.job.plan import Plan
 from approxsw.job.retry import Retry
-from approxsw.wire.constants import Kind
+from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.messages import DELIVERED, Proxy, items_in
 from approxsw.wire.packet import MalformedPacketError, Outgoing, Packet
 
@@ -25,14 +25,22 @@ class Verdicts:
     def wake_at(self) -> float:
         return min((retry.due_at for _, retry in self._uncommitted.values()), default=math.inf)
 
-    def accept(self, completion: Packet) -> None:
+    def counts_in(self, completion: Packet) -> list[tuple[int, int]]:
         counts = items_in(completion.payload, DELIVERED) or [
             (completion.sequence, completion.records)
         ]
         if len(counts) != len(self._records):
             raise MalformedPacketError("a completion has counts for each reducer")
+        return counts
+
+    def accept(self, completion: Packet, *more_parts: Packet) -> None:
         verdict = Packet(Kind.VERDICT, self._plan.job, completion.task, completion.attempt)
-        for reducer, (packets, records) in enumerate(counts):
+        if more_parts:
+            attempts = bytes(part.attempt for part in more_parts)
+            verdict = verdict._replace(flags=Flag.FRAGMENT, payload=attempts)
+        by_reducer = zip(*map(self.counts_in, (completion, *more_parts)), strict=True)
+        for reducer, counts in enumerate(by_reducer):
+            packets, records = map(sum, zip(*counts, strict=True))
             self._records[reducer] += records
             self._add(verdict._replace(reducer=reducer, sequence=packets, records=records))
 

@@ -22,12 +22,15 @@ from approxsw.runtime.deployment import Deployment, PathName, SwitchName
 from approxsw.runtime.driver import Job, drive
 from approxsw.runtime.output import Content, check_destinations, is_stream, write_together
 from approxsw.runtime.placement import EngineName, Placement
+from approxsw.runtime.predictor_file import load_predictor
 from approxsw.runtime.remainder import MOST_INLINE_BYTES, SUMS_SUFFIX, Recipe, make_remainder, stamp
 from approxsw.runtime.report import Report, make_report
 from approxsw.runtime.result import Result
+from approxsw.runtime.splitter import Splitter
 from approxsw.runtime.streaming_options import Pairs, StreamingOptions, pairs
 from approxsw.runtime.watch import OnProgress, Progress
 from approxsw.wire.geometry import SUME
+from approxsw.wire.messages import Wishes
 from approxsw.wire.settings import Settings
 
 __all__ = ["Progress", "Report", "Result", "run"]
@@ -64,6 +67,8 @@ def run(
     exponent: float = Settings.exponent,
     paper: bool = False,
     similarity_window: float | None = None,
+    predictor: PathName | None = None,
+    glimpse_delay: float | None = None,
     stall_timeout: float = STALL_TIMEOUT_SECONDS,
     switch: SwitchName = "embedded",
     topology: PathName | None = None,
@@ -102,6 +107,9 @@ def run(
         define=pairs(define, "-D"),
     )
     sums = streaming.sums
+    model = None if predictor is None else load_predictor(predictor)
+    method = "backup" if model and method.lower() == "auto" else method
+    wishes = Wishes(choices.choose_glimpse_delay(glimpse_delay, model))
     settings = choices.choose_settings(
         method, seed, theta, exponent, max_proxied, deadline, paper, similarity_window, sums=sums
     )
@@ -131,7 +139,8 @@ def run(
         )
         sources = finder.find(names)
         destinations = [path for path in (output, report) if path is not None]
-        check_destinations(destinations, (source.path for source in sources))
+        read = [source.path for source in sources]
+        check_destinations(destinations, [*read, Path(predictor).resolve()] if predictor else read)
         stamps = {source: stamp(source) for source in sources if report is not None}
         splits = plan_splits(sources, tasks, finder.make_plain)
         if placement.deployment.switch == "sume" and len(splits) > SUME.slots and tasks is None:
@@ -154,11 +163,14 @@ def run(
             make_policy=lambda settings: load_policy(policy)(settings),
             keep_finished_sums=report is not None,
             luggage=stages.luggage if placement.dask or streaming.files else None,
+            wishes=wishes,
+            splitter=Splitter(model, finder.make_plain) if model else None,
         )
         with placement.ready_for(job) as (job, fabric):
             master, reduction = drive(job, fabric, on_progress)
 
         summary = make_report(master, reduction, splits, settings, began_at, time.monotonic())
+        summary = replace(summary, glimpse_delay=wishes.glimpse_delay)
         contents: list[tuple[str, Content]] = [] if output is None else [(output, reduction.blocks)]
         if report is not None:
             command = mapper if isinstance(mapper, str) else None

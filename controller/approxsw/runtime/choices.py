@@ -9,6 +9,9 @@ from typing import Literal
 from approxsw.errors import InputError
 from approxsw.job.mappers import Command, Function, MapFunction, Mapper
 from approxsw.job.shuffle.memory import Memory
+from approxsw.policy.glimpses import DELAY_SECONDS
+from approxsw.policy.policy import ROUND_SECONDS
+from approxsw.policy.prediction.predictor import Predictor
 from approxsw.wire.constants import MAX_TASKS
 from approxsw.wire.settings import Method, Settings
 
@@ -58,6 +61,16 @@ def choose_method(name: str, *, paper: bool = False, sums: bool = True) -> Metho
     if methods[name.lower()].estimates and not sums:
         raise InputError(f"--method {name} estimates sums. With a --reducer, use --method backup")
     return methods[name.lower()]
+
+
+def choose_glimpse_delay(delay: float | None, predictor: Predictor | None) -> float:
+    if predictor and delay not in (None, predictor.delay):
+        raise InputError(
+            f"the predictor was trained with --glimpse-delay {predictor.delay:g}. Leave that out"
+        )
+    if delay is not None and not ROUND_SECONDS <= delay < math.inf:
+        raise InputError(f"--glimpse-delay must be {ROUND_SECONDS} seconds or more")
+    return predictor.delay if predictor else delay or DELAY_SECONDS
 
 
 def choose_memory(shuffle_memory: Size, memory_limit: Size | None, reducers: int) -> Memory:

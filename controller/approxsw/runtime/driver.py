@@ -33,7 +33,9 @@ from approxsw.runtime.joined_pool import JoinedPool
 from approxsw.runtime.pools import ForkedPool, Pool
 from approxsw.runtime.reducer_processes import ReducerProcess
 from approxsw.runtime.shipping import Luggage
+from approxsw.runtime.splitter import Splitter
 from approxsw.runtime.watch import OnProgress, Watch
+from approxsw.wire.messages import Wishes
 from approxsw.wire.packet import Address
 from approxsw.wire.settings import Method, Settings
 
@@ -64,6 +66,8 @@ class Job:
     luggage: Luggage | None = None
     make_pool: PoolFactory | None = None
     """For workers that another system starts."""
+    wishes: Wishes = field(default_factory=Wishes)
+    splitter: Splitter | None = None
 
 
 def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Master, Reduction]:
@@ -90,7 +94,9 @@ def drive(job: Job, fabric: Fabric, on_progress: OnProgress | None) -> tuple[Mas
             map_stage.callback(link.send, master.farewell())
             selector = map_stage.enter_context(selectors.DefaultSelector())
             pool = map_stage.enter_context(closing(_pool(job, plan, fabric, selector)))
-            engine = Engine(master, job.splits, job.reruns, pool, selector, job.retries)
+            engine = Engine(
+                master, job.splits, job.reruns, pool, selector, job.retries, job.splitter
+            )
             watch = Watch(ledger, engine, job.splits, job.stall_timeout, on_progress)
             _map(job, fabric, link, master, engine, watch, reducers, selector)
             order = Order.RESULT_AND_FINISHED_SUMS if job.keep_finished_sums else Order.RESULT
@@ -115,6 +121,7 @@ def _plan(
         hash_threshold=plan.hash_threshold if compares_keys else 0,
         more_reducers=tuple(reducers[1:]),
         streaming=job.streaming,
+        wishes=job.wishes,
         payload_bytes=plan.payload_bytes - (0 if fabric.token is None else FAR_END_BYTES),
     )
 

@@ -3,11 +3,12 @@
 import logging
 import selectors
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
 
 from approxsw.errors import ApproxSWError, InputError, JobError
+from approxsw.job.ledger import Entry
 from approxsw.job.master import Master
 from approxsw.job.orders import Ask, Ended, Reading, Ready, Start, StepAside, Terminate
 from approxsw.job.plan import Attempt
@@ -15,6 +16,7 @@ from approxsw.job.processes import KilledError, tell
 from approxsw.job.reporter import Reported
 from approxsw.job.splits import Split
 from approxsw.runtime.pools import Pool, Worker
+from approxsw.runtime.splitter import Splitter
 
 # A task that takes more workers than this with it is probably the cause.
 RERUNS_AFTER_KILLS = 3
@@ -32,6 +34,7 @@ class Engine:
         pool: Pool,
         selector: selectors.BaseSelector,
         retries: int = 0,
+        splitter: Splitter | None = None,
     ) -> None:
         self._master = master
         self._splits = splits
@@ -39,6 +42,9 @@ class Engine:
         self._pool = pool
         self._selector = selector
         self._retries = retries
+        self._splitter = splitter
+        self._parts: dict[int, list[Split]] = {}
+        self._parts_reported: defaultdict[int, list[Reported]] = defaultdict(list)
         self._busy: dict[Attempt, Worker] = {}
         self._known: dict[Worker, Attempt | None] = {}
         self._kills: Counter[int] = Counter()
@@ -49,6 +55,8 @@ class Engine:
 
     def dispatch(self) -> None:
         master, pool = self._master, self._pool
+        for task in master.take_glimpsed():
+            self._split_if_long(task)
         for loser in master.take_terminations():
             self._tell(loser, Terminate(loser))
         for late in master.take_marked():
@@ -64,7 +72,7 @@ class Engine:
     def wait_for_counters(self) -> None:
         """The last winners' verdicts may be lost, so they are told over their channels."""
         tasks, give_up_at = self._master.ledger.tasks, time.monotonic() + _LAST_WORDS_SECONDS
-        winners = [a for a in self._busy if a.number == tasks[a.task].winner]
+        winners = [a for a in self._busy if tasks[a.task].won_with(a.number)]
         for attempt in winners:
             self._tell(attempt, Terminate(attempt))
         for attempt in winners:
@@ -72,9 +80,25 @@ class Engine:
             while attempt in self._busy and worker.channel.poll(give_up_at - time.monotonic()):
                 self._hear(worker)
 
+    def _split_if_long(self, task: Entry) -> None:
+        split, master = self._splits[task.id], self._master
+        if (
+            self._splitter
+            and task.glimpse
+            and (wanted := self._splitter.judge(split, task.glimpse))
+        ):
+            task.long = True
+            count = min(wanted, self._pool.places) if master.schedule.splits_left else 1
+            if len(parts := self._splitter.cut(split, count)) > 1:
+                self._parts[task.id] = parts
+                master.split(task, len(parts), time.monotonic())
+
     def _start(self, attempt: Attempt) -> None:
         task = self._master.ledger.tasks[attempt.task]
-        worker = self._busy[attempt] = self._pool.take(avoid=task.host)
+        split, avoid = self._splits[task.id], task.host
+        if task.parts and task.is_part(attempt.number):
+            split, avoid = self._parts[task.id][len(task.parts.attempts) - 1], None
+        worker = self._busy[attempt] = self._pool.take(avoid)
         task.host = task.host or worker.host
         if worker not in self._known:
             self._selector.register(
@@ -82,7 +106,7 @@ class Engine:
             )
         self._known[worker] = attempt
         known_as = Attempt(self._reruns[task.id], attempt.number + 1) if self._reruns else attempt
-        order = Start(attempt, self._splits[task.id], known_as, self._master.pushed_back)
+        order = Start(attempt, split, known_as, self._master.pushed_back)
         tell(worker.channel, order)
 
     def _tell(self, attempt: Attempt, order: object) -> None:
@@ -126,14 +150,24 @@ class Engine:
         task = self._master.ledger.tasks[ended.attempt.task]
         if ended.failure:
             self._fail(ended.attempt, ended.failure)
-        elif ended.reported and ended.attempt.number == task.winner:
-            self.reported.count(ended.reported.counters)
-            task.status = ended.reported.status
+            return
+        number, said = ended.attempt.number, [ended.reported] if ended.reported else []
+        if task.is_part(number):  # Parts count only if all of them finish.
+            self._parts_reported[task.id] += said
+            said = self._parts_reported.pop(task.id) if task.won_with(number) else []
+        for reported in said if task.won_with(number) else ():
+            self.reported.count(reported.counters)
+            task.status = reported.status
 
     def _fail(self, attempt: Attempt, error: ApproxSWError) -> None:
         master = self._master
         task = master.ledger.tasks[attempt.task]
         if not task.running:
+            return
+        if task.is_part(attempt.number):
+            if task.in_parts:
+                log.warning("task %d goes on whole, since a part has failed: %s", task.id, error)
+                master.lost(attempt, time.monotonic())
             return
         # Two attempts at once can fall out over a file, where one alone would succeed.
         if attempt.number == task.backup and master.schedule.attempts_of(task.id):

@@ -11,6 +11,7 @@ from approxsw.job.master import Master
 from approxsw.job.reduction import Reduction, Share, TopKey, Total
 from approxsw.job.splits import Split
 from approxsw.runtime.remainder import Part, Remainder
+from approxsw.wire.glimpse import Glimpse
 from approxsw.wire.messages import Status, group_of
 from approxsw.wire.settings import Settings
 
@@ -35,6 +36,17 @@ class Pushback:
 
 
 @dataclass(frozen=True)
+class SplitReport:
+    """A long task's run in parts."""
+
+    at: float
+    parts: int
+    won: bool
+    seconds: float
+    """Those of the finished parts, added up."""
+
+
+@dataclass(frozen=True)
 class TaskReport:
     """Times are seconds since the job began."""
 
@@ -56,6 +68,9 @@ class TaskReport:
     backup_won: bool
     attempts: int | None = None
     status: str | None = None
+    glimpse: Glimpse | None = None
+    long: bool = False
+    split: SplitReport | None = None
 
     @property
     def name(self) -> str:
@@ -89,6 +104,7 @@ class Report:
     counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
     spilled_bytes: int = 0
     master_packets: int | None = None
+    glimpse_delay: float | None = None
 
     def to_json(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)}, indent=1, allow_nan=False) + "\n"
@@ -138,11 +154,16 @@ def make_report(
         reducers=reduction.reducers,
         watched_by="hosts" if refusal else "switch" if watched else "nobody",
         pushback=Pushback(refusal.name.lower(), _REASONS[refusal]) if refusal else None,
-        retries=sum(max(e.attempts - 1 - (e.backup is not None), 0) for e in entries),
+        retries=sum(map(_retries, entries)),
         counters=counters,
         spilled_bytes=reduction.spilled_bytes,
         master_packets=master.received_packets,
     )
+
+
+def _retries(entry: Entry) -> int:
+    spares = (entry.backup is not None) + (len(entry.parts.attempts) if entry.parts else 0)
+    return max(entry.attempts - 1 - spares, 0)
 
 
 def _task_report(
@@ -152,6 +173,7 @@ def _task_report(
         return None if moment is None else round(moment - began_at, 4)
 
     assert entry.closed_at is not None
+    parts, split_at = entry.parts, since_start(entry.split_at) or 0.0
     expected = max(entry.proxy.expected_records if entry.proxy else 0, share.records)
     uncopied = expected - share.records - sum(share.stand_ins.values())
     return TaskReport(
@@ -173,4 +195,7 @@ def _task_report(
         backup_won=entry.backup_won,
         attempts=entry.attempts,
         status=entry.status,
+        glimpse=entry.glimpse,
+        long=entry.long,
+        split=SplitReport(split_at, parts.count, parts.won, parts.seconds) if parts else None,
     )

@@ -53,6 +53,7 @@ class Kind(IntEnum):
     PROBE = 0x24
     PAGE = 0x25
     COPY = 0x26
+    GLIMPSE = 0x27
 
 
 class Flag(IntEnum):

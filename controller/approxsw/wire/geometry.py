@@ -22,6 +22,10 @@ class Geometry(NamedTuple):
         last_word = first_word + slots * slot_words - 1
         return range(first_word // self.page_words, last_word // self.page_words + 1)
 
+    def row_at(self, bank: int, slot: int) -> tuple[int, int]:
+        """The page that holds a slot's similarity row, and the row's first word in it."""
+        return divmod((bank * self.slots + slot) * self.slots // 4, self.page_words)
+
     def page_count(self, store: Store) -> int:
         return self.pages(store, self.banks - 1, self.slots).stop
 

@@ -82,6 +82,19 @@ class Demand(Payload):
 
 
 @dataclass(frozen=True)
+class Wishes(Payload):
+    """What a job asks of the controller, besides watching for stragglers."""
+
+    LAYOUT = struct.Struct("!d")
+
+    glimpse_delay: float = math.inf
+
+    def __post_init__(self) -> None:
+        if not self.glimpse_delay > 0:
+            raise ValueError("a delay is more than 0 seconds")
+
+
+@dataclass(frozen=True)
 class Open:
     """Asks the controller to watch a group of tasks, and keeps it informed of them."""
 
@@ -90,14 +103,15 @@ class Open:
     sizes: tuple[int, ...]
     demand: Demand = Demand()
     restarted: int = 0
-    """This group's tasks whose first attempt has died. The switch does not see later ones."""
+    """This group's tasks that depend on later attempts, which the switch does not see."""
     more_reducer_ips: tuple[bytes, ...] = ()
+    wishes: Wishes = Wishes()
 
     def pack(self) -> bytes:
         sizes = struct.pack(f"!B{len(self.sizes)}Q", len(self.sizes), *self.sizes)
         rest = _OPEN_END.pack(self.restarted, len(self.more_reducer_ips))
-        parts = (self.state, self.settings, self.demand)
-        return b"".join([sizes, *(part.pack() for part in parts), rest, *self.more_reducer_ips])
+        parts = (part.pack() for part in (self.state, self.settings, self.demand))
+        return b"".join([sizes, *parts, rest, *self.more_reducer_ips, self.wishes.pack()])
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
@@ -116,7 +130,8 @@ class Open:
             ips = struct.unpack_from("4s" * hosts, rest, Demand.LAYOUT.size + _OPEN_END.size)
         except struct.error as error:
             raise MalformedPacketError(f"bad Open: {error}") from None
-        return cls(state, settings, sizes, Demand.unpack(rest), restarted, ips)
+        wishes = Wishes.unpack(rest[Demand.LAYOUT.size + _OPEN_END.size + 4 * hosts :])
+        return cls(state, settings, sizes, Demand.unpack(rest), restarted, ips, wishes)
 
 
 @dataclass(frozen=True)

@@ -19,8 +19,10 @@ from approxsw.lab.bench import (
     core,
     crowd,
     forwarding,
+    long_tasks,
     master_load,
     memory,
+    spelling,
     splits,
     stragglers,
     waves,
@@ -44,6 +46,8 @@ class Part(StrEnum):
     SCALING = auto()
     SPLITS = auto()
     MEMORY = auto()
+    LONG = auto()
+    SPELLING = auto()
 
 
 _BENCHMARKS: dict[Part, Callable[[Setup], Iterable[Figure]]] = {
@@ -59,6 +63,8 @@ _BENCHMARKS: dict[Part, Callable[[Setup], Iterable[Figure]]] = {
     Part.SCALING: splits.scaling_figures,
     Part.SPLITS: splits.figures,
     Part.MEMORY: memory.figures,
+    Part.LONG: long_tasks.figures,
+    Part.SPELLING: spelling.figures,
 }
 
 

@@ -19,7 +19,7 @@ _TASK_SECONDS = 0.5
 # So that none finishes: a task of the first wave has sent about a tenth when the job ends.
 _SLOWDOWN = 2000
 _LARGE_COUNT = 20
-_CORPORA = {
+CORPORA = {
     "dict-gcide": (Path("/usr/share/dictd"), "gcide.dict.dz"),
     "linux-doc": (Path("/usr/share/doc/linux-doc/Documentation"), "*.rst.gz"),
 }
@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def figures(setup: Setup) -> Iterator[Figure]:
-    for name, (folder, pattern) in _CORPORA.items():
+    for name, (folder, pattern) in CORPORA.items():
         if files := sorted(folder.rglob(pattern)):
             text = b"".join(gzip.decompress(file.read_bytes()) for file in files)
             yield from _accuracy(name, text.decode(errors="replace").splitlines(True), setup)
@@ -36,13 +36,17 @@ def figures(setup: Setup) -> Iterator[Figure]:
             log.warning("Debian's %s is not installed, so its figures are left out", name)
 
 
+def uneven_splits(lines: Sequence[str], count: int, rng: random.Random) -> list[str]:
+    ends = list(accumulate(rng.lognormvariate(0, 0.5) for _ in range(count)))
+    cuts = [0, *(round(end / ends[-1] * len(lines)) for end in ends)]
+    return ["".join(lines[start:end]) for start, end in pairwise(cuts)]
+
+
 def _accuracy(name: str, lines: Sequence[str], setup: Setup) -> Iterator[Figure]:
     samples: dict[tuple[str, str], list[float]] = {}
     for seed in range(setup.repeats):
         rng = random.Random(seed)
-        ends = list(accumulate(rng.lognormvariate(0, 0.5) for _ in range(_TASKS)))
-        cuts = [0, *(round(end / ends[-1] * len(lines)) for end in ends)]
-        texts = ["".join(lines[start:end]) for start, end in pairwise(cuts)]
+        texts = uneven_splits(lines, _TASKS, rng)
         slow = sorted(rng.sample(range(_TASKS), _STRAGGLERS))
         for label, value in _trial(texts, slow, setup.scratch).items():
             samples.setdefault(label, []).append(value)

@@ -55,7 +55,7 @@ def lanes(report: Report) -> list[Lane]:
     """In a large job: the tasks that something happened to, and then the longest."""
 
     def interest(task: TaskReport) -> tuple[bool, bool, float]:
-        return task.proxied, task.marked is not None, task.ended - (task.started or 0)
+        return task.proxied, task.long or task.marked is not None, task.ended - (task.started or 0)
 
     shown = sorted(heapq.nlargest(MAX_ROWS, report.task_details, interest), key=lambda t: t.id)
     scale = 100 / span(report)
@@ -64,6 +64,7 @@ def lanes(report: Report) -> list[Lane]:
 
 def _bars(task: TaskReport, scale: float) -> Iterator[Bar]:
     starts = {"running": task.started, "late": task.marked, "backup": task.backup_started}
+    starts["split"] = task.split.at if task.split else None
     for kind, start in (starts | {"proxied": task.ended if task.proxied else None}).items():
         if start is not None:
             yield Bar(kind, scale * start, scale * (task.ended - start))

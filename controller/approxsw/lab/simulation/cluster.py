@@ -19,12 +19,14 @@ from approxsw.lab.simulation.clock import Alarm, Clock
 from approxsw.lab.simulation.hosts import ControllerHost, ReducerHost, WorkerHost
 from approxsw.lab.simulation.network import Faults, Network
 from approxsw.lab.simulation.scripts import Script
+from approxsw.policy.glimpses import DELAY_SECONDS
 from approxsw.policy.paper import built_in_policy
 from approxsw.policy.policy import PolicyFactory
 from approxsw.runtime.report import make_report
 from approxsw.runtime.result import Result
 from approxsw.topology.model import loopback_topology
 from approxsw.wire.constants import SERVICE_PORTS
+from approxsw.wire.messages import Wishes
 from approxsw.wire.packet import Address, Packet
 from approxsw.wire.settings import Settings
 
@@ -95,7 +97,8 @@ class Job:
         port, *ports = (next(cluster.service_ports) for _ in range(reducers))
         sizes = [max(script.size, 1) for script in scripts]
         plan = Plan.of(id_, (master_ip, port), (reducer_ip, port), sizes, settings)
-        self._plan = replace(plan, more_reducers=tuple((reducer_ip, port) for port in ports))
+        more_reducers = tuple((reducer_ip, port) for port in ports)
+        self._plan = replace(plan, more_reducers=more_reducers, wishes=Wishes(DELAY_SECONDS))
         self.master = Master(
             self._plan, settings, Ledger(sizes), limit, places=workers, make_policy=cluster.policy
         )
@@ -126,9 +129,18 @@ class Job:
         )
         return Result(report, reduction.lines)
 
-    def kill(self, task: int) -> None:
-        """Its workers die."""
+    def split(self, task: int, parts: int) -> None:
+        """As if a predictor had chosen it."""
+        entry = self.master.ledger.tasks[task]
+        entry.long = True
+        self.master.split(entry, parts, self._clock.now)
+        self._alarm.set()
+
+    def kill(self, task: int, number: int | None = None) -> None:
+        """The workers of all its attempts die, or that of one."""
         for attempt in self.master.schedule.attempts_of(task):
+            if number not in (None, attempt.number):
+                continue
             self._running.pop(attempt).terminate()
             self.master.lost(attempt, self._clock.now)
         self._alarm.set()
@@ -156,7 +168,9 @@ class Job:
 
     def _start(self, attempt: Attempt) -> None:
         address = next(self._worker_ips), next(self._cluster.worker_ports)
-        script = self._scripts[attempt.task]
+        script, task = self._scripts[attempt.task], self.master.ledger.tasks[attempt.task]
+        if task.parts and task.is_part(attempt.number):
+            script = script.part(len(task.parts.attempts) - 1, task.parts.count)
         self._running[attempt] = WorkerHost(
             self._clock,
             self._network,

@@ -1,7 +1,7 @@
 """Mappers as scripts: what they write, and when."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 
 @dataclass(frozen=True)
@@ -16,3 +16,7 @@ class Script:
 
     def duration(self, attempt: int) -> float:
         return self.seconds * (self.slowdown if attempt == 0 else 1.0)
+
+    def part(self, number: int, parts: int) -> "Script":
+        start, end = (len(self.bursts) * n // parts for n in (number, number + 1))
+        return replace(self, bursts=self.bursts[start:end], seconds=self.seconds / parts)

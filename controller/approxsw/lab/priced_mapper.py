@@ -1,0 +1,23 @@
+"""A word count in which each line takes a set time, and longer if it begins with a capital.
+
+    priced_mapper.py SECONDS_A_LINE TIMES_LONGER
+
+So its time comes from its data alone. It runs as a script and imports little.
+"""
+
+import sys
+import time
+
+
+def main() -> None:
+    due_at = time.monotonic()
+    seconds, times_longer = map(float, sys.argv[1:])
+    for line in sys.stdin.buffer:
+        due_at += seconds * (times_longer if line[:1].isupper() else 1)
+        time.sleep(max(due_at - time.monotonic(), 0))
+        sys.stdout.buffer.write(b"".join(word + b"\t1\n" for word in line.lower().split()))
+        sys.stdout.flush()
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,60 @@
+"""When a task's first moments are looked at, and what is noted of them."""
+
+from collections.abc import Mapping, Sequence
+from statistics import median
+
+from approxsw.policy.snapshot import Snapshot, Task
+from approxsw.wire.glimpse import Glimpse
+
+DELAY_SECONDS = 0.2
+# The delay counts from the first output, since a mapper's start says little of its data. A task
+# without output is looked at after this many.
+_SILENT_DELAYS = 3
+LATEST_DELAYS = _SILENT_DELAYS + 1
+_SHORTEST_SECONDS = 0.001
+
+
+class Glimpses:
+    """Each task is looked at once. One that ends within the delay costs nothing."""
+
+    def __init__(self, delay: float) -> None:
+        self._delay = delay
+        self._first_outputs: dict[int, tuple[float, int]] = {}
+        self._taken: set[int] = set()
+
+    def observe(self, snapshot: Snapshot) -> None:
+        self._first_outputs = {
+            task.id: self._first_outputs.get(task.id) or (task.age, task.records)
+            for task in snapshot.running
+            if task.records
+        }
+
+    def is_due(self, task: Task, within: float = 0.0) -> bool:
+        first = self._first_outputs.get(task.id)
+        due_at = first[0] + self._delay if first else _SILENT_DELAYS * self._delay
+        return task.started and task.age + within >= due_at and task.id not in self._taken
+
+    def take(self, task: Task, group: Sequence[Task], shared_keys: Mapping[int, int]) -> Glimpse:
+        self._taken.add(task.id)
+        first_output, first_records = self._first_outputs.get(task.id, (task.age, task.records))
+        peers = [t for t in group if t.started and t is not task and not t.was_empty]
+        keys = shared_keys[task.id]
+        shared, twin_seconds = max(
+            ((shared_keys[t.id], t.age) for t in peers if t.finished), default=(0, 0.0)
+        )
+        return Glimpse(
+            seconds=task.age,
+            first_output=first_output,
+            records=task.records,
+            rate=_rate(task.records - first_records, task.age - first_output),
+            peer_rate=median([_rate(t.records, t.age) for t in peers] or [0.0]),
+            consumed=task.consumed,
+            keys=keys,
+            new_keys=max(keys - max((shared_keys[t.id] for t in peers), default=0), 0),
+            similarity=shared / max(keys, 1),
+            twin_seconds=twin_seconds if shared else 0.0,
+        )
+
+
+def _rate(records: int, seconds: float) -> float:
+    return max(records, 0) / max(seconds, _SHORTEST_SECONDS)

@@ -1,0 +1,1 @@
+"""Delayed, dynamic and selective (DDS) prediction of long tasks. See docs/prediction.md."""
