@@ -20,6 +20,7 @@ from approxsw.cli import (
     report,
     reproduce,
     run,
+    shed,
     sume,
     worker,
 )
@@ -47,6 +48,7 @@ app.command()(decode.decode)
 app.add_typer(net.app, name="net")
 app.add_typer(ctl.app, name="ctl")
 app.add_typer(predict.app, name="predict")
+app.add_typer(shed.app, name="shed")
 app.add_typer(sume.app, name="sume")
 
 
