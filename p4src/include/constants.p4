@@ -3,6 +3,7 @@
 #define KEY_CELL_BITS 15
 #define LANES 8
 #define DRAW_BITS 15
+#define SHED_SLOTS 4
 #define FLOOD_GROUP 1
 
 const bit<16> MAGIC = 0x4153;
@@ -18,6 +19,9 @@ const bit<16> MAX_PAYLOAD_BYTES = 0x590;
 #define FLAG_CONGESTED_BIT 2
 #define FLAG_DONE_BIT 3
 #define FLAG_ACK_NOW_BIT 4
+#define FLAG_SHED_BIT 5
+#define FLAG_BACKLOGGED_BIT 6
+#define FLAG_RESENT_BIT 7
 
 #define KIND_MAP_OUTPUT 8w0x01
 #define KIND_HEARTBEAT 8w0x02

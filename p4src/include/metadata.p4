@@ -31,6 +31,7 @@ struct metadata_t {
     bit<8>        route;
     port_number_t egress_port;
     bit<LANES>    lanes;
+    bit<1>        shed;
 
     // Between stages.
     bit<8>        bank;

@@ -4,6 +4,7 @@
 #include "sume/geometry.p4"
 #include "include/headers.p4"
 #include "include/metadata.p4"
+#include "include/draws.p4"
 
 #include "sume/sizes.p4"
 #include "sume/stores.p4"
@@ -31,6 +32,7 @@ parser TopParser(packet_in packet, out headers_t hdr, out metadata_t meta,
         meta.route = ROUTE_BY_ADDRESS;
         meta.egress_port = 0;
         meta.lanes = 0;
+        meta.shed = 0;
         meta.bank = 0;
         meta.slot = 0;
         meta.generation = 0;

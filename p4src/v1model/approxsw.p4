@@ -7,6 +7,7 @@
 #include "v1model/geometry.p4"
 #include "include/headers.p4"
 #include "include/metadata.p4"
+#include "include/draws.p4"
 
 #include "v1model/sizes.p4"
 #include "v1model/stores.p4"
@@ -23,6 +24,7 @@
 #include "include/stages/similarity.p4"
 #include "include/stages/duplication.p4"
 #include "include/stages/forwarding.p4"
+#include "v1model/shedding.p4"
 
 parser TopParser(packet_in packet, out headers_t hdr, inout metadata_t meta,
                  inout standard_metadata_t standard) {
@@ -46,6 +48,7 @@ control Stages(inout headers_t hdr, inout metadata_t meta, inout standard_metada
         Progress.apply(hdr, meta);
         KeyTable.apply(hdr, meta);
         Similarity.apply(hdr, meta);
+        Shedding.apply(hdr, meta);
         Duplication.apply(hdr, meta);
         Forwarding.apply(hdr, meta);
         Dispatch.apply(meta, standard);

@@ -26,6 +26,7 @@ def test_the_embedded_switch_and_bmv2_agree_byte_for_byte():
             )
             assert seen == expected, f"packet {number} on port {port}: {frame.hex()}"
 
-        counts = bmv2.client.read_counter("outcomes")
-        assert embedded.client.read_counter("outcomes") == counts
-        assert all(count.packets for count in counts), "the packets must reach every outcome"
+        for counter in ("outcomes", "offered"):
+            counts = bmv2.client.read_counter(counter)
+            assert embedded.client.read_counter(counter) == counts
+            assert all(count.packets for count in counts), "the packets must reach every cell"

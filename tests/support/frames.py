@@ -65,6 +65,13 @@ def watch(bank, group=0, generation=1, job=JOB):
     return Entry("banks", (job, group), "watch", (bank, generation))
 
 
+def shedding(keep, seed=0, slot=1, ports=(WORKER,)):
+    return [
+        *(Entry("host_ports", (port,), "host_port") for port in ports),
+        Entry("shed_jobs", (JOB,), "thin", (slot, seed, round(keep * 32768))),
+    ]
+
+
 def lanes(bank, stragglers, port=REDUCER):
     """`stragglers` maps each lane in use to its task."""
     replicas = [Replica(port, 0), *(Replica(port, lane + 1) for lane in stragglers)]

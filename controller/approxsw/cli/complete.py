@@ -29,5 +29,5 @@ def complete(
         result = completion.complete(
             report, output, workers=workers, stall_timeout=stall_timeout, on_progress=on_progress
         )
-    again = plural(len(earlier.proxied_tasks), "task")
+    again = plural(len(earlier.tasks_to_rerun), "task")
     say(f"Exact result: {plural(result.report.keys, 'key')}, with {again} run again.")

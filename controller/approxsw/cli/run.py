@@ -119,8 +119,15 @@ def run(
         float | None,
         Option(metavar="SECONDS", help="Output that a prediction is made from. [default: 0.2]"),
     ] = None,
+    shed: Annotated[
+        bool, Option("--shed", help="Under overload, let the switches keep only a sample.")
+    ] = False,
+    weight: Annotated[
+        float | None,
+        Option(metavar="W", help="The worth of this job's output beside others'. [default: 1]"),
+    ] = None,
     seed: Annotated[
-        int, Option(metavar="N", help="Seeds the switch's choice of copies.")
+        int, Option(metavar="N", help="Seeds the switch's choice of copies and of what to shed.")
     ] = Settings.seed,
     stall_timeout: options.StallTimeout = STALL_TIMEOUT_SECONDS,
     switch: options.Switch = "embedded",
@@ -189,6 +196,8 @@ def run(
             similarity_window=similarity_window,
             predictor=predictor,
             glimpse_delay=glimpse_delay,
+            shed=shed,
+            weight=weight,
             stall_timeout=stall_timeout,
             switch=cast(SwitchName, switch),
             topology=topology,

@@ -4,10 +4,15 @@ from collections.abc import Iterator
 
 from approxsw.cli.terminal import plural
 from approxsw.job.reduction import Total
-from approxsw.runtime.report import Report, TaskReport
+from approxsw.runtime.report import Report, ShedReport, TaskReport
 
 _DESCRIBED_TASKS = 8
 _NAMED_TASKS = 64
+_DECLINED = {
+    "unsupported": "the switch has no shedding stage",
+    "no_slot": "other jobs hold all the shedding slots",
+    "unwatched": "no controller watched this job",
+}
 
 
 def summarise(report: Report) -> str:
@@ -17,8 +22,10 @@ def summarise(report: Report) -> str:
         f"from {plural(report.records, 'record')}, "
         f"{plural(report.tasks, 'task')}, {report.seconds:.2f} s."
     ]
-    if not report.exact:
+    if report.proxied_tasks:
         lines += _proxies(report)
+    if report.shed:
+        lines += _shedding(report, report.shed)
     if report.backups:
         lines.append(
             f"Started {plural(report.backups, 'backup')}, of which {report.backups_won} won."
@@ -30,7 +37,7 @@ def summarise(report: Report) -> str:
             f"of which {sum(split.won for split in splits):,} finished sooner that way."
         )
     if report.total:
-        lines += _total(report.total, report.exact)
+        lines += _total(report.total, report)
     if report.retries:
         lines.append(f"Started {plural(report.retries, 'attempt')} in place of failed ones.")
     for group, counters in report.counters.items():
@@ -66,15 +73,25 @@ def _describe(task: TaskReport) -> str:
     )
 
 
-def _total(total: Total, exact: bool) -> Iterator[str]:
+def _shedding(report: Report, shed: ShedReport) -> Iterator[str]:
+    if shed.records:
+        effect = "The sums are scaled back" if report.summed else "The result is from a subset"
+        share = shed.records / report.records
+        yield f"Shed {plural(shed.records, 'record')} ({share:.0%}) under overload. {effect}."
+    elif shed.status != "ready":
+        yield f"Nothing could be shed: {_DECLINED[shed.status]}."
+
+
+def _total(total: Total, report: Report) -> Iterator[str]:
+    exact = report.exact
     bounds = (
         "" if exact or total.low is None else f" (95% interval {total.low:,} to {total.high:,})"
     )
-    rest = (
-        f", of which {total.unattributed:,} is attributed to no key" if total.unattributed else ""
-    )
+    # Keys that are scaled back can add up to more than the total, which is known better.
+    is_part = total.unattributed > 0 if report.shed_records else total.unattributed
+    rest = f", of which {total.unattributed:,} is attributed to no key" if is_part else ""
     yield f"Total: {'' if exact else 'about '}{total.value:,}{bounds}{rest}."
-    if not exact and total.expected_error is not None:
+    if report.proxied_tasks and total.expected_error is not None:
         yield f"Expected error: {total.expected_error:.0%} of the proxied tasks' output."
     if total.warning:
         yield f"Warning: {total.warning}"

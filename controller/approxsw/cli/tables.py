@@ -33,11 +33,9 @@ def status(answer: Answer) -> RenderableType:
 
 
 def jobs(answer: Answer) -> RenderableType:
-    rows = (
-        [job["job"], job["switch"], job["method"], job["open_tasks"], job["marked"], job["proxied"]]
-        for job in answer["jobs"]
-    )
-    headings = ["job", "switch", "method", ">open tasks", "marked", "proxied"]
+    columns = "job", "switch", "method", "open_tasks", "marked", "proxied"
+    rows = ([*map(job.get, columns), f"{job.get('keep', 1):.0%}"] for job in answer["jobs"])
+    headings = ["job", "switch", "method", ">open tasks", "marked", "proxied", ">keep"]
     return _table(headings, rows) if answer["jobs"] else _NO_JOB
 
 

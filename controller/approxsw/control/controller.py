@@ -8,6 +8,7 @@ from functools import partial
 
 from approxsw.control.driver import Driver
 from approxsw.control.job import Job, grant
+from approxsw.control.shedding import Shedder
 from approxsw.control.switch import Switch
 from approxsw.policy.admission import MAX_STREAMS, Room, refusal, streams_for
 from approxsw.policy.paper import built_in_policy
@@ -32,6 +33,7 @@ class Controller:
         self._topology = topology
         self._routes = plan_routes(topology)
         self._make_policy = make_policy
+        self.shedder = Shedder(topology, self._routes)
         self.switches: dict[str, Switch] = {}
         self.jobs: dict[int, Job] = {}
         self._ended: deque[int] = deque(maxlen=MAX_JOBS)
@@ -45,7 +47,8 @@ class Controller:
 
     def detach(self, name: str) -> None:
         self.switches.pop(name, None)
-        self.jobs = {id_: job for id_, job in self.jobs.items() if job.switch.name != name}
+        for job in [job for job in self.jobs.values() if job.switch.name == name]:
+            self._forget(job)
 
     def receive(self, name: str, data: bytes, now: float) -> None:
         if name not in self.switches:
@@ -59,14 +62,15 @@ class Controller:
                 self._open(packet, partial(self._reply, name, frame.source), now)
             elif packet.kind == Kind.CLOSE:
                 self._ended.append(packet.job)
-                if job := self.jobs.pop(packet.job, None):
-                    job.release()
+                if job := self.jobs.get(packet.job):
+                    self._forget(job).release()
         except MalformedPacketError:
             self.malformed_packets += 1
 
     def step(self, now: float) -> None:
         for job in [job for job in self.jobs.values() if now >= job.expires_at]:
-            self.jobs.pop(job.id).release()
+            self._forget(job).release()
+        self.shedder.step(now, self.switches)
         for switch in self.switches.values():
             if now >= switch.claims_end_at:
                 switch.banks.give_up_unclaimed()
@@ -79,6 +83,10 @@ class Controller:
             return now + 1.0
         due = (switch.next_round_at for switch in self.switches.values())
         return min((at for at in due if at > now), default=now + ROUND_SECONDS)
+
+    def _forget(self, job: Job) -> Job:
+        self.shedder.release(job.id)
+        return self.jobs.pop(job.id)
 
     def _open(self, packet: Packet, reply: Callable[[Packet], None], now: float) -> None:
         opening = Open.unpack(packet.payload)
@@ -100,9 +108,12 @@ class Controller:
                 return
             policy, switch = self._make_policy(opening.settings), self.switches[ports[0].switch]
             first, *more = dict.fromkeys(port.number for port in ports)
-            self.jobs[packet.job] = Job(
+            job = self.jobs[packet.job] = Job(
                 packet.job, policy, switch, first, reply, opening.demand, more, opening.wishes
             )
+            if weight := opening.wishes.shed_weight:
+                hosts, seed = list(filter(None, reducers)), opening.settings.seed
+                job.shedding = self.shedder.admit(job.id, weight, seed, hosts, switch)
         group, answer = group_of(packet.task), bool(packet.flags & Flag.ACK_NOW)
         self.jobs[packet.job].renew(group, packet.sequence, opening, now, answer=answer)
 

@@ -21,6 +21,7 @@ from approxsw.wire.messages import (
     GroupState,
     Mark,
     Open,
+    Shedding,
     Status,
     Wishes,
     group_of,
@@ -64,6 +65,7 @@ class Job:
         self._reducer_ports = reducer_port, *more_ports
         self._to_master = to_master
         self.wishes = wishes or Wishes()
+        self.shedding = Shedding.UNSUPPORTED
         self._lookout = Lookout(switch, self.wishes.glimpse_delay)
         self._retired: set[int] = set()
         self._latest: tuple[int, GroupState] | None = None
@@ -121,7 +123,8 @@ class Job:
 
     def _grant(self, group: TaskGroup) -> None:
         if group.status is not None and group.serial >= 0:
-            self._to_master(grant(self.id, group.first_task, group.serial, group.status))
+            answer = grant(self.id, group.first_task, group.serial, group.status, self.shedding)
+            self._to_master(answer)
 
     def spare_groups(self) -> Iterator[TaskGroup]:
         """Groups whose banks hold nothing but marked tasks. Their last readings will do."""
@@ -225,5 +228,12 @@ class Job:
             self._to_master(Packet(Kind.MARK, self.id, group.first_task, payload=payload))
 
 
-def grant(job: int, first_task: int, serial: int, status: Status) -> Packet:
-    return Packet(Kind.GRANT, job, first_task, sequence=serial, payload=Grant(status).pack())
+def grant(
+    job: int,
+    first_task: int,
+    serial: int,
+    status: Status,
+    shedding: Shedding = Shedding.UNSUPPORTED,
+) -> Packet:
+    payload = Grant(status, shedding).pack()
+    return Packet(Kind.GRANT, job, first_task, sequence=serial, payload=payload)

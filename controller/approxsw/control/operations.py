@@ -27,7 +27,7 @@ class Operations:
         return {
             "controller": os.getpid(),
             "switches": self._rows(lambda: views.switches(self._service)),
-            "jobs": self._rows(lambda: views.jobs(self._jobs(None))),
+            "jobs": self._rows(lambda: views.jobs(self._jobs(None), self._controller.shedder)),
         }
 
     def tasks(self, job: str | None = None) -> Row:

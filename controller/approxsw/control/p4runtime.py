@@ -13,7 +13,16 @@ from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
 from approxsw.control.driver import Mastership, StreamEvent
 from approxsw.errors import InputError, RejectedWriteError, SwitchError
 from approxsw.pipeline.codec import Codec, Message
-from approxsw.pipeline.entities import GROUP_IDS, TABLES, Count, Entity, Group, Update, Verb
+from approxsw.pipeline.entities import (
+    GROUP_IDS,
+    SHEDDING_TABLES,
+    TABLES,
+    Count,
+    Entity,
+    Group,
+    Update,
+    Verb,
+)
 from approxsw.pipeline.program import Program
 from approxsw.topology.model import Target, Tls
 from approxsw.wire.constants import CPU_PORT
@@ -35,7 +44,6 @@ _STATUS_NAMES = {code.value[0]: code.name for code in grpc.StatusCode}
 class Client:
     """One connection. Its events come to `on_event`, on a thread of their own."""
 
-    geometry = V1MODEL
     silence_hint = f"Start it with --cpu-port {CPU_PORT}, and check its device id"
 
     def __init__(
@@ -47,6 +55,9 @@ class Client:
     ) -> None:
         self.target = target
         self._codec = codec
+        has = {table.preamble.name for table in codec.p4info.tables}
+        self.geometry = V1MODEL._replace(sheds=has.issuperset(SHEDDING_TABLES))
+        self._tables = TABLES + (SHEDDING_TABLES if self.geometry.sheds else ())
         self._election_id = p4runtime_pb2.Uint128(low=election_id)
         if target.tls is None:
             self._channel = grpc.insecure_channel(target.address, _CHANNEL_OPTIONS)
@@ -131,7 +142,7 @@ class Client:
 
     def read_entities(self) -> list[Entity]:
         """What the controller owns: its groups, then its tables' entries."""
-        ids = (self._codec.named("table", table).preamble.id for table in TABLES)
+        ids = (self._codec.named("table", table).preamble.id for table in self._tables)
         wanted = [p4runtime_pb2.Entity(table_entry={"table_id": id_}) for id_ in ids]
         groups = (group for group in self._read_groups() if group.identity[1][0] in GROUP_IDS)
         return [*groups, *map(self._codec.decode, self._read(*wanted))]

@@ -7,6 +7,7 @@ from typing import Any
 from approxsw.control import duplication
 from approxsw.control.job import Job
 from approxsw.control.service import Service
+from approxsw.control.shedding import Shedder
 from approxsw.control.switch import Switch
 from approxsw.pipeline.codec import Codec
 from approxsw.pipeline.entities import Entry, Group
@@ -32,7 +33,7 @@ def switches(service: Service) -> Iterator[Row]:
         }
 
 
-def jobs(jobs: Iterable[Job]) -> Iterator[Row]:
+def jobs(jobs: Iterable[Job], shedder: Shedder | None = None) -> Iterator[Row]:
     for job in jobs:
         yield {
             "job": job_name(job.id),
@@ -41,6 +42,7 @@ def jobs(jobs: Iterable[Job]) -> Iterator[Row]:
             "open_tasks": job.totals.open_tasks,
             "marked": sorted(job.decisions.marked),
             "proxied": sorted(job.proxied),
+            "keep": round(shedder.keep(job.id), 4) if shedder else 1.0,
         }
 
 

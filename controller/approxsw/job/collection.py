@@ -6,6 +6,7 @@ from itertools import chain
 from approxsw.job.history import History, Sent
 from approxsw.job.plan import Plan
 from approxsw.job.reduction import Answer, Summary
+from approxsw.job.sample import Sample
 from approxsw.job.shuffle.log import Log, Store
 from approxsw.job.shuffle.sorter import LineSorter, Sorter, SumSorter
 from approxsw.job.sums import sums_of, total_of
@@ -32,6 +33,7 @@ class Collection:
         self._unfinished: list[Log] = []
         """Proxied tasks' own sums, and their copies."""
         self._finished: Iterable[bytes] = ()
+        self.sample = Sample(store)
 
     @property
     def summary(self) -> Summary:
@@ -40,6 +42,8 @@ class Collection:
 
     def add(self, sent: Sent, lines: Log) -> None:
         self._summary.records[sent.task] = sent.records
+        if sent.shed_records:
+            self._summary.shed[sent.task] = sent.shed_records
         self._history.add(sent)
         if self._plan.streaming.map_only:
             self._unsorted[sent.task] = lines
@@ -57,8 +61,10 @@ class Collection:
             self._sorter.add(chain.from_iterable(self._unfinished))
         if self._unfinished and self._method.estimates:
             return self._answered(self._estimates())
-        if self._summary.intervals:
-            return self._answered(map(_certain, chain([b""], self._sorter.finish())))
+        # Another reducer may have to scale its sums, and then the job gives a total.
+        may_shed = self._plan.wishes.shed_weight and self._plan.streaming.sums
+        if self._summary.intervals or may_shed:
+            return self._answered(map(self._certain, chain([b""], self._sorter.finish())))
         return self._sorter.finish()
 
     def finished_blocks(self) -> Iterator[bytes]:
@@ -76,15 +82,18 @@ class Collection:
 
     def _answered(self, answers: Iterable[Answer]) -> Iterator[bytes]:
         summary = self._summary
+        if self.sample.shed_records:
+            from approxsw.job.scaling import scaled_back
+
+            answers = scaled_back(answers, self.sample, self._store)
         for answer in answers:
             summary.weights = summary.weights or answer.weights
             if answer.total:
                 summary.total = answer.total + summary.total if summary.total else answer.total
             yield answer.lines()
 
-
-def _certain(block: bytes) -> Answer:
-    sums = sums_of(block)
-    total = total_of(sums)
-    bounds = {key: (value, value) for key, value in sums.items()}
-    return Answer(sums, bounds, Subtotal(total, total, total))
+    def _certain(self, block: bytes) -> Answer:
+        sums = sums_of(block)
+        total = total_of(sums)
+        bounds = {key: (n, n) for key, n in sums.items()} if self._summary.intervals else None
+        return Answer(sums, bounds, Subtotal(total, total, total))

@@ -1,4 +1,4 @@
-"""Applies `median` or `mean` to the sums that have arrived. Only this part of a job needs NumPy."""
+"""Applies `median` or `mean` to the sums that have arrived."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from decimal import Decimal
@@ -6,9 +6,9 @@ from functools import partial
 
 import numpy as np
 
-from approxsw.errors import JobError
 from approxsw.job.history import History, Sent
 from approxsw.job.reduction import Answer, Bounds
+from approxsw.job.rounding import Grid, check_size
 from approxsw.job.shards import Reader, Shard, count_shards, shards_of, summed
 from approxsw.job.shuffle.log import Log, Store
 from approxsw.job.sums import Number, add, total_of
@@ -17,10 +17,6 @@ from approxsw.policy.estimation.donors import Output, Values, Vector
 from approxsw.policy.estimation.outlook import Outlook
 from approxsw.policy.estimation.panel import Case, Panel
 from approxsw.wire.settings import Method
-
-# Variances square the values, and must still fit a float.
-_LARGEST_VALUE = 10**100
-_MAX_DECIMAL_PLACES = 12
 
 
 def estimate(
@@ -64,7 +60,7 @@ class _Members:
 
     def panel(self, shard: Shard, method: Method, hash_threshold: int) -> Panel:
         def whole(sent: Sent) -> Output:
-            return _output(sent.size, sent.records, self._readers[sent.task], shard)
+            return _output(sent, sent.records, self._readers[sent.task], shard)
 
         donors = {task: whole(sent) for task, sent in self._donors.items()}
         cases = [Case(whole(s), s.proxy.likeness if s.proxy else None) for s in self.stragglers]
@@ -77,7 +73,7 @@ class _Members:
         if task not in self._prefixes:
             sent, blocks = donor.inbox.prefix(round(records / (shard.share or 1)))
             self._prefixes[task] = sent, Reader(summed(blocks, self._store), self._shards)
-        return _output(donor.size, *self._prefixes[task], shard)
+        return _output(donor, *self._prefixes[task], shard)
 
 
 def _answer(
@@ -91,7 +87,7 @@ def _answer(
         for sent, likeness in zip(members.stragglers, panel.likenesses, strict=True):
             weights[sent.task] = {d: round(w, 4) for d, w in likeness.weights if round(w, 4)}
 
-    grid = _Grid(received)
+    grid = Grid(received)
     steps = outlook.missing * grid.scale
     # Carrying each remainder on to the next key keeps a mean's total.
     steps = (
@@ -102,24 +98,8 @@ def _answer(
     return Answer(sums, bounds, _subtotal(received, outlook, steps, grid), weights)
 
 
-class _Grid:
-    """Estimates have as many decimal places as the data, so counts stay whole numbers."""
-
-    def __init__(self, sums: Mapping[bytes, Number]) -> None:
-        exponents = (int(n.as_tuple().exponent) for n in sums.values() if isinstance(n, Decimal))
-        self._places = min(max(-min(exponents, default=0), 0), _MAX_DECIMAL_PLACES)
-        self.scale: int = 10**self._places
-
-    def number(self, steps: float) -> Number:
-        return Decimal(round(steps)).scaleb(-self._places) if self._places else round(steps)
-
-    def add(self, sums: Mapping[bytes, Number], steps: Vector) -> list[Number]:
-        pairs = zip(sums.values(), steps.tolist(), strict=True)
-        return [add(value, self.number(step)) if step else value for value, step in pairs]
-
-
 def _bounds(
-    received: Mapping[bytes, Number], outlook: Outlook, steps: Vector, grid: _Grid
+    received: Mapping[bytes, Number], outlook: Outlook, steps: Vector, grid: Grid
 ) -> Bounds:
     # The truth lies on the grid too, so rounding inwards loses no coverage.
     low = np.minimum(np.ceil((outlook.missing - outlook.below) * grid.scale), steps)
@@ -129,7 +109,7 @@ def _bounds(
 
 
 def _subtotal(
-    received: Mapping[bytes, Number], outlook: Outlook, steps: Vector, grid: _Grid
+    received: Mapping[bytes, Number], outlook: Outlook, steps: Vector, grid: Grid
 ) -> Subtotal:
     arrived, margin = total_of(received), outlook.total_margin
 
@@ -157,11 +137,14 @@ def _without_donors(received: Mapping[bytes, Number], intervals: bool) -> Answer
     return Answer(received, bounds if intervals else None, total)
 
 
-def _output(size: int, records: int, reader: Reader, shard: Shard) -> Output:
-    return Output(size, records * shard.share, _floats(reader.sums_in(shard)))
+def _output(sent: Sent, records: int, reader: Reader, shard: Shard) -> Output:
+    values = _floats(reader.sums_in(shard))
+    if sent.shed_records:
+        scale = sent.records / max(sent.records - sent.shed_records, 1)
+        values = {key: scale * value for key, value in values.items()}
+    return Output(sent.size, records * shard.share, values)
 
 
 def _floats(sums: Mapping[bytes, Number]) -> Values:
-    if not all(-_LARGEST_VALUE <= value <= _LARGEST_VALUE for value in sums.values()):
-        raise JobError("a sum over 1e100 is too large to estimate. Use --method backup")
+    check_size(sums)
     return dict(zip(sums, map(float, sums.values()), strict=True))

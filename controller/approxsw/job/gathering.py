@@ -101,7 +101,8 @@ def _share(task: int, summaries: Sequence[Summary]) -> Share:
     records = sum(summary.records[task] for summary in summaries)
     copied = [Counter(s.stand_ins[task]) for s in summaries if task in s.stand_ins]
     stand_ins = dict(reduce(operator.add, copied)) if copied else {}
-    return Share(records, stand_ins, summaries[0].weights.get(task, {}))
+    shed = sum(summary.shed.get(task, 0) for summary in summaries)
+    return Share(records, stand_ins, summaries[0].weights.get(task, {}), shed)
 
 
 def _added(first: Matrices, second: Matrices) -> Matrices:

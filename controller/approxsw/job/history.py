@@ -26,6 +26,8 @@ class Sent:
     inbox: Inbox | None
     """Its lines, if the job's method estimates."""
     proxy: Proxy | None
+    shed_records: int = 0
+    """Those of its records that came as notices."""
 
     @property
     def is_donor(self) -> bool:

@@ -4,6 +4,7 @@ from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
 
+from approxsw.job.sample import Sample
 from approxsw.job.shuffle.log import Log, Store
 from approxsw.job.stream import MAX_WINDOW
 from approxsw.wire.constants import Flag
@@ -18,6 +19,7 @@ class Inbox:
         self._records_at, self._bytes_at = array("Q", [0]), array("Q", [0])
         self.records = 0
         self.packets = 0
+        self.sample = Sample(store or Store())
         self._early: dict[int, Packet] = {}
         self._unfinished_line: list[bytes] = []
 
@@ -27,7 +29,7 @@ class Inbox:
 
     def take(self, packet: Packet) -> None:
         if self.packets <= packet.sequence < self.packets + MAX_WINDOW:
-            self._early[packet.sequence] = packet
+            self._early.setdefault(packet.sequence, packet)
         while self.packets in self._early:
             self._deliver(self._early.pop(self.packets))
 
@@ -36,6 +38,7 @@ class Inbox:
         self._bytes_at.extend(self.lines.size + size for size in part._bytes_at[1:])
         for block in part.lines:
             self.lines.append(block)
+        self.sample.extend(part.sample)
         self.key_hashes |= part.key_hashes
         self.records += part.records
 
@@ -49,6 +52,9 @@ class Inbox:
         self.records += packet.batch
         if packet.flags & Flag.KEYED:
             self.key_hashes.add(packet.key_hash)
+        # A SUME, which sheds nothing, uses this field with its lanes.
+        if packet.donor and not packet.lanes:
+            self.sample.add(packet)
         self._unfinished_line.append(packet.payload)
         if packet.payload.endswith(b"\n"):
             self.lines.append(b"".join(self._unfinished_line))

@@ -17,6 +17,7 @@ from approxsw.wire.messages import (
     Grant,
     GroupState,
     Open,
+    Shedding,
     Status,
     group_of,
     task_bit,
@@ -60,6 +61,7 @@ class Leases:
         self._reducer_ips = list(dict.fromkeys(socket.inet_aton(ip) for ip, _ in plan.reducers))
         self.statuses: dict[int, Status] = {}
         self.pushback: Status | None = None
+        self.shedding: Shedding | None = None
         self.urgent = False
 
     @property
@@ -90,14 +92,15 @@ class Leases:
 
     def take_grant(self, packet: Packet) -> None:
         group = group_of(packet.task)
-        status = Grant.unpack(packet.payload).status
+        grant = Grant.unpack(packet.payload)
+        status = grant.status
         if status.pushes_back and self._leases and not self.statuses:
             # Another group's OPEN may have come just as there was room.
             self.pushback, self._must_close = status, True
             self._leases.clear()
         elif lease := self._leases.get(group):
             self._unanswered = False
-            self.statuses[group] = status
+            self.statuses[group], self.shedding = status, grant.shedding
             lease.was_watched |= status is Status.WATCHED
             if packet.sequence >= lease.current_from:
                 lease.settled = status is Status.WATCHED

@@ -43,7 +43,7 @@ class Master:
         self.received_packets = 0
         self._limit = limit
         self._stepped_at = -math.inf
-        self._plan = plan
+        self.plan = plan
         self._settings = settings
         self._make_policy = make_policy
         self._watch: HostWatch | None = None
@@ -115,7 +115,7 @@ class Master:
         self.leases.changed(group_of(task.id), now)
 
     def receive(self, now: float, source: Address, packet: Packet) -> None:
-        if packet.job != self._plan.job or packet.task >= len(self.ledger.tasks):
+        if packet.job != self.plan.job or packet.task >= len(self.ledger.tasks):
             return
         self.received_packets += 1
         task = self.ledger.tasks[packet.task]
@@ -131,8 +131,8 @@ class Master:
             self.leases.take_grant(packet)
             if self.leases.pushback and not self._watch:
                 policy = self._make_policy(self._settings)
-                delay = self._plan.wishes.glimpse_delay
-                self._watch = HostWatch(self._plan.job, policy, self.ledger, delay)
+                delay = self.plan.wishes.glimpse_delay
+                self._watch = HostWatch(self.plan.job, policy, self.ledger, delay)
         elif packet.kind == Kind.MARK:
             marked, group = Mark.unpack(packet.payload).marked, group_of(task.id)
             for member in self.ledger.group(group):
@@ -156,7 +156,7 @@ class Master:
 
     def farewell(self) -> list[Outgoing]:
         """Gives the banks back. If this is lost, their leases run out."""
-        return [(TO_CONTROLLER, Packet(Kind.CLOSE, self._plan.job))]
+        return [(TO_CONTROLLER, Packet(Kind.CLOSE, self.plan.job))]
 
     def _watch_round(self, watch: HostWatch, now: float) -> None:
         marked_before = watch.decisions.marked
@@ -166,7 +166,7 @@ class Master:
             self._mark(now, self.ledger.tasks[task], task not in marked_before)
         for task, proxy in watch.decisions.proxies.items():
             self._take_proxy(now, self.ledger.tasks[task], proxy)
-        self._answers += [(to, rule) for rule in watch.rules() for to in self._plan.reducers]
+        self._answers += [(to, rule) for rule in watch.rules() for to in self.plan.reducers]
 
     def _take_completion(
         self, now: float, worker: Address, task: Entry, completion: Packet

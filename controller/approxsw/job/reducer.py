@@ -132,7 +132,10 @@ class Reducer:
             budget = math.inf if self._settings.paper else proxy.expected_records - inbox.records
             self.collection.summary.stand_ins[task] = copies.spend(budget, inbox.lines)
         kept = inbox if self._settings.method.estimates else None
-        sent = Sent(task, self._sizes[task], inbox.records, inbox.key_hashes, kept, proxy)
+        size, shed = self._sizes[task], inbox.sample.shed_records
+        sent = Sent(task, size, inbox.records, inbox.key_hashes, kept, proxy, shed)
+        if self.plan.streaming.sums:
+            self.collection.sample.extend(inbox.sample)
         try:
             self.collection.add(sent, inbox.lines)
         except NotANumberError:

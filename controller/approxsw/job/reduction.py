@@ -24,6 +24,8 @@ class Share:
     """Copied records that stand in for the rest, by donor."""
     weights: Mapping[int, float] = field(default_factory=dict)
     """Each donor's weight in the estimate of the rest."""
+    shed: int = 0
+    """Those of its own records that were shed."""
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,7 @@ class Summary:
     similarity: Matrices = field(default_factory=dict)
     reported: Reported = field(default_factory=Reported)
     spilled_bytes: int = 0
+    shed: dict[int, int] = field(default_factory=dict)
 
 
 class Part(Protocol):

@@ -16,6 +16,7 @@ _HEARTBEAT_SECONDS = 0.1
 # A master that watches its own tasks sees no output, so it needs to hear from them more often.
 _PROGRESS_SECONDS = 0.05
 _CONGESTED_AFTER_SECONDS = 0.05
+_BACKLOGGED_AFTER_SECONDS = 0.1
 _INSTANT_SECONDS = 0.05
 _PACKETS_AN_ACK = 16
 
@@ -44,6 +45,7 @@ class Sender:
         self._completion = Retry()
         self._pushed_back = pushed_back
         self._unreported_keys = bytearray()
+        self._behind_since = math.inf
 
     @property
     def stream(self) -> Stream:
@@ -81,6 +83,9 @@ class Sender:
             return self._complete(now) if self._completion.fire(now) else []
 
         due = [stream.take_due(now) for stream in self.streams]
+        if self._plan.wishes.shed_weight:
+            behind = now >= self.outbox.due_at or any(stream.waiting for stream in self.streams)
+            self._behind_since = min(self._behind_since, now) if behind else math.inf
         if not any(due) and now < self._heartbeat_at:
             return []
         status, outgoing = self._status(now), []
@@ -121,9 +126,10 @@ class Sender:
     def _status(self, now: float) -> Packet:
         unanswered = max(stream.seconds_unanswered(now) for stream in self.streams)
         congested = unanswered > _CONGESTED_AFTER_SECONDS
+        backlogged = now > self._behind_since + _BACKLOGGED_AFTER_SECONDS
         return Packet(
             *self._blank[:4],
-            flags=Flag.CONGESTED if congested else 0,
+            flags=Flag.CONGESTED * congested | Flag.BACKLOGGED * backlogged,
             records=max(sum([stream.sent_records for stream in self.streams]), self.mapped_records),
             age_ms=int(1000 * (now - self._started_at)) % (1 << 32),
             # Input that is read but not delivered is no sign of health.
@@ -162,13 +168,14 @@ def _output(status: Packet, segment: Segment, records_elsewhere: int, is_last: b
     batch = segment.batch
     # A software switch spends as much on an ACK as on output, so a burst asks for few.
     wants_ack = is_last or segment.turn % _PACKETS_AN_ACK == 0
+    resent = segment.sent_at > segment.first_sent_at
     return Packet(
         Kind.MAP_OUTPUT,
         status.job,
         status.task,
         status.attempt,
         batch.reducer,
-        status.flags | batch.flags | (Flag.ACK_NOW if wants_ack else 0),
+        status.flags | batch.flags | Flag.ACK_NOW * wants_ack | Flag.RESENT * resent,
         sequence=segment.sequence,
         records=segment.total_records + records_elsewhere,
         batch=batch.records,

@@ -12,6 +12,7 @@ _UNEVEN_TOTAL = 0.5
 _REMEDY = "Use --method backup, or approxsw complete"
 _UNEVEN = f"The tasks differ too much for one to be estimated from the others. {_REMEDY}."
 _FEW_DONORS = f"Too few tasks have finished to calibrate the intervals. {_REMEDY}."
+_FEW_KEPT = "Too few packets were kept to tell what was shed. Use approxsw complete."
 _NO_DONORS = f"No task has finished, so nothing stands in for the missing output. {_REMEDY}."
 
 
@@ -43,6 +44,8 @@ class Subtotal:
     margin: float = 0.0
     calibrated: bool = True
     has_donors: bool = True
+    sampled: bool = True
+    """If any packets were shed, enough were kept."""
 
     def __add__(self, other: Self) -> "Subtotal":
         return Subtotal(
@@ -55,12 +58,15 @@ class Subtotal:
             margin=self.margin + other.margin,
             calibrated=self.calibrated and other.calibrated,
             has_donors=self.has_donors and other.has_donors,
+            sampled=self.sampled and other.sampled,
         )
 
     def total(self, *, intervals: bool) -> Total:
         value, unattributed = json_number(self.value), json_number(self.unattributed)
         if not self.has_donors:
             return Total(value, warning=_NO_DONORS)
+        if not self.sampled:
+            return Total(value, unattributed, warning=_FEW_KEPT)
         if not intervals:
             return Total(value, unattributed)
         low, high = json_number(self.low), json_number(self.high)

@@ -9,6 +9,13 @@ import sys
 import time
 
 
+def command(seconds_a_line: float, times_longer: float = 1) -> str:
+    import shlex  # Not for the script, which must start quickly.
+
+    script = sys.executable, "-I", "-S", __file__
+    return shlex.join([*script, str(seconds_a_line), str(times_longer)])
+
+
 def main() -> None:
     due_at = time.monotonic()
     seconds, times_longer = map(float, sys.argv[1:])

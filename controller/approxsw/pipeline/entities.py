@@ -8,6 +8,8 @@ from approxsw.wire.constants import BANKS
 
 # What the controller owns. A modified program may have tables and groups of its own beside these.
 TABLES = ("hosts", "banks", "closed_tasks", "lanes", "donors")
+SHEDDING_TABLES = ("shed_jobs", "host_ports")
+"""A SUME lacks these, and so may a modified program."""
 GROUP_IDS = range(1, (BANKS + 1) << 8)
 
 

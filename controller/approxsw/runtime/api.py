@@ -69,6 +69,8 @@ def run(
     similarity_window: float | None = None,
     predictor: PathName | None = None,
     glimpse_delay: float | None = None,
+    shed: bool = False,
+    weight: float | None = None,
     stall_timeout: float = STALL_TIMEOUT_SECONDS,
     switch: SwitchName = "embedded",
     topology: PathName | None = None,
@@ -108,10 +110,15 @@ def run(
     )
     sums = streaming.sums
     model = None if predictor is None else load_predictor(predictor)
-    method = "backup" if model and method.lower() == "auto" else method
-    wishes = Wishes(choices.choose_glimpse_delay(glimpse_delay, model))
+    # Shedding gives up exactness only under overload, unless a time is set as well.
+    stays_exact = model or (shed and finish_within is None and deadline is None)
+    method = "backup" if stays_exact and method.lower() == "auto" else method
     settings = choices.choose_settings(
         method, seed, theta, exponent, max_proxied, deadline, paper, similarity_window, sums=sums
+    )
+    wishes = Wishes(
+        choices.choose_glimpse_delay(glimpse_delay, model),
+        choices.choose_weight(weight, settings, shed=shed),
     )
     choices.check_limits(tasks, workers, stall_timeout, finish_within)
     choices.check_together(settings, intervals=intervals, policy=policy, sums=sums)
@@ -171,6 +178,8 @@ def run(
 
         summary = make_report(master, reduction, splits, settings, began_at, time.monotonic())
         summary = replace(summary, glimpse_delay=wishes.glimpse_delay)
+        if summary.shed_records:
+            reduction = replace(reduction, finished_blocks=())
         contents: list[tuple[str, Content]] = [] if output is None else [(output, reduction.blocks)]
         if report is not None:
             command = mapper if isinstance(mapper, str) else None
@@ -179,7 +188,7 @@ def run(
             remainder = make_remainder(
                 Recipe(os.getcwd(), names, encoding, command, callable(mapper), output, streaming),
                 stamps,
-                [(task, summary.task_details[task].input) for task in summary.proxied_tasks],
+                [(task, summary.task_details[task].input) for task in summary.tasks_to_rerun],
                 reduction,
                 sums_in_file=sums_in_file,
             )

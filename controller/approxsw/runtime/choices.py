@@ -13,6 +13,7 @@ from approxsw.policy.glimpses import DELAY_SECONDS
 from approxsw.policy.policy import ROUND_SECONDS
 from approxsw.policy.prediction.predictor import Predictor
 from approxsw.wire.constants import MAX_TASKS
+from approxsw.wire.messages import MAX_WEIGHT
 from approxsw.wire.settings import Method, Settings
 
 MethodName = Literal["auto", "wait", "backup", "median", "mean", "drop", "random", "similarity"]
@@ -71,6 +72,17 @@ def choose_glimpse_delay(delay: float | None, predictor: Predictor | None) -> fl
     if delay is not None and not ROUND_SECONDS <= delay < math.inf:
         raise InputError(f"--glimpse-delay must be {ROUND_SECONDS} seconds or more")
     return predictor.delay if predictor else delay or DELAY_SECONDS
+
+
+def choose_weight(weight: float | None, settings: Settings, *, shed: bool) -> float:
+    if weight is not None and not shed:
+        raise InputError("--weight only counts under overload, so it needs --shed")
+    if weight is not None and not 1 / MAX_WEIGHT <= weight <= MAX_WEIGHT:
+        raise InputError(f"--weight must be from {1 / MAX_WEIGHT:f} to {MAX_WEIGHT:,.0f}")
+    if shed and (settings.paper or settings.method.copies):
+        option = "--paper" if settings.paper else f"--method {settings.method}"
+        raise InputError(f"--shed does not go with {option}. Use --method backup, median or mean")
+    return (weight or 1.0) if shed else 0.0
 
 
 def choose_memory(shuffle_memory: Size, memory_limit: Size | None, reducers: int) -> Memory:

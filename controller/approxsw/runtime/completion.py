@@ -74,7 +74,8 @@ def complete(
         if earlier.exact:
             summary, lines = earlier, _exact_lines(remainder, summed=earlier.summed)
         elif not earlier.summed:
-            raise InputError("only sums can be completed. Run the job again with --method backup")
+            remedy = "without --shed" if earlier.shed_records else "with --method backup"
+            raise InputError(f"only sums can be completed. Run the job again {remedy}")
         else:
             stages = recipe.streaming.stages(_mapper(recipe, mapper), Path(scratch))
             job_mapper = stages.mapper
@@ -91,7 +92,7 @@ def complete(
                 _EXACT,
                 workers or choices.default_workers(),
                 stall_timeout,
-                reruns=earlier.proxied_tasks,
+                reruns=earlier.tasks_to_rerun,
                 streaming=stages.streaming,
                 retries=stages.retries,
             )

@@ -12,7 +12,7 @@ from approxsw.job.reduction import Reduction, Share, TopKey, Total
 from approxsw.job.splits import Split
 from approxsw.runtime.remainder import Part, Remainder
 from approxsw.wire.glimpse import Glimpse
-from approxsw.wire.messages import Status, group_of
+from approxsw.wire.messages import Shedding, Status, group_of
 from approxsw.wire.settings import Settings
 
 VERSION = 1
@@ -33,6 +33,15 @@ class Pushback:
 
     status: str
     reason: str
+
+
+@dataclass(frozen=True)
+class ShedReport:
+    """For a job that asked for shedding."""
+
+    weight: float
+    status: Literal["ready", "unsupported", "no_slot", "unwatched"]
+    records: int
 
 
 @dataclass(frozen=True)
@@ -71,6 +80,7 @@ class TaskReport:
     glimpse: Glimpse | None = None
     long: bool = False
     split: SplitReport | None = None
+    shed_records: int = 0
 
     @property
     def name(self) -> str:
@@ -105,6 +115,16 @@ class Report:
     spilled_bytes: int = 0
     master_packets: int | None = None
     glimpse_delay: float | None = None
+    shed: ShedReport | None = None
+
+    @property
+    def shed_records(self) -> int:
+        return self.shed.records if self.shed else 0
+
+    @property
+    def tasks_to_rerun(self) -> list[int]:
+        """For the exact result. A shed job's reducers do not keep its whole tasks apart."""
+        return list(range(self.tasks)) if self.shed_records else self.proxied_tasks
 
     def to_json(self) -> str:
         return json.dumps({"version": VERSION, **asdict(self)}, indent=1, allow_nan=False) + "\n"
@@ -125,6 +145,7 @@ def make_report(
         for entry in entries
     ]
     proxied = [task.id for task in tasks if task.proxied]
+    shed_records = sum(task.shed_records for task in tasks)
     last_end = max(task.ended for task in tasks)
     foreseen_ends = [tasks[e.id].ended + e.proxy.seconds_left for e in entries if e.proxy]
     options = {name: v if v < math.inf else None for name, v in asdict(settings).items()}
@@ -135,7 +156,7 @@ def make_report(
         counters.setdefault(group, {})[name] = count
     return Report(
         method=str(settings.method),
-        exact=not proxied,
+        exact=not proxied and not shed_records,
         tasks=len(tasks),
         proxied_tasks=proxied,
         copies=reduction.copies,
@@ -158,7 +179,21 @@ def make_report(
         counters=counters,
         spilled_bytes=reduction.spilled_bytes,
         master_packets=master.received_packets,
+        shed=_shed_report(master, shed_records),
     )
+
+
+def _shed_report(master: Master, records: int) -> ShedReport | None:
+    if not (weight := master.plan.wishes.shed_weight):
+        return None
+    match master.leases.shedding:
+        case Shedding.READY:
+            return ShedReport(weight, "ready", records)
+        case Shedding.UNSUPPORTED:
+            return ShedReport(weight, "unsupported", records)
+        case Shedding.NO_SLOT:
+            return ShedReport(weight, "no_slot", records)
+    return ShedReport(weight, "unwatched", records)
 
 
 def _retries(entry: Entry) -> int:
@@ -198,4 +233,5 @@ def _task_report(
         glimpse=entry.glimpse,
         long=entry.long,
         split=SplitReport(split_at, parts.count, parts.won, parts.seconds) if parts else None,
+        shed_records=share.shed,
     )

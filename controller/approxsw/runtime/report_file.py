@@ -50,7 +50,9 @@ def _contradiction(report: Report) -> str | None:
     proxied = [task.id for task in details if task.proxied]
     if not details or len(details) != report.tasks or any(t.id != n for n, t in enumerate(details)):
         return "task_details does not list each task once"
-    if proxied != report.proxied_tasks or report.exact != (not proxied):
+    if report.shed_records != sum(task.shed_records for task in details):
+        return "shed and task_details disagree"
+    if proxied != report.proxied_tasks or report.exact == bool(report.tasks_to_rerun):
         return "exact, proxied_tasks and task_details disagree"
     if any(not 0 <= d < len(details) for t in details for d in (*t.weights, *t.stand_ins)):
         return "a donor is not one of the tasks"
@@ -59,6 +61,6 @@ def _contradiction(report: Report) -> str | None:
             return "a similarity matrix does not fit its tasks"
     if remainder and remainder != remainder.sealed():
         return "the remainder does not match its checksum"
-    if remainder and [task for task, _ in remainder.tasks] != proxied:
+    if remainder and [task for task, _ in remainder.tasks] != report.tasks_to_rerun:
         return "the remainder is for other tasks than proxied_tasks"
     return None

@@ -1,9 +1,10 @@
 """Shortest paths for known addresses, and a spanning tree for floods."""
 
 from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from approxsw.topology.model import Port, Topology
+from approxsw.topology.model import Host, Port, Topology
 
 
 @dataclass
@@ -26,6 +27,32 @@ def plan_routes(topology: Topology) -> dict[str, Routes]:
         for end in trunk:
             routes[end.switch].flood_ports.add(end.number)
     return routes
+
+
+def ports_on_way(
+    topology: Topology, routes: Mapping[str, Routes], switch: str, host: Host
+) -> Iterator[Port]:
+    """Those that a packet leaves by, from a switch to a host."""
+    far_ends = _far_ends(topology)
+    while (port := Port(switch, routes[switch].port_by_mac[host.mac])) != host.port:
+        yield port
+        switch = far_ends[port].switch
+    yield port
+
+
+def link_capacities(topology: Topology) -> dict[Port, float]:
+    """The bytes a second that can leave each port whose link has a bandwidth."""
+    far_ends = _far_ends(topology)
+    return {
+        end: link.megabits * 1e6 / 8
+        for port, link in topology.impairments.items()
+        if link.megabits
+        for end in (port, far_ends.get(port, port))
+    }
+
+
+def _far_ends(topology: Topology) -> dict[Port, Port]:
+    return {near: far for trunk in topology.trunks for near, far in (trunk, trunk[::-1])}
 
 
 def tree_from(topology: Topology, root: str, turn: int = 0) -> list[tuple[Port, Port]]:

@@ -23,6 +23,7 @@ BANK_SLOTS = 1 << SLOT_BITS
 KEY_CELL_BITS = 15
 LANES = 8
 DRAW_BITS = 15
+SHED_SLOTS = 4
 
 CPU_PORT = 255
 FLOOD_GROUP = 1
@@ -64,6 +65,9 @@ class Flag(IntEnum):
     CONGESTED = 0x04
     DONE = 0x08
     ACK_NOW = 0x10
+    SHED = 0x20
+    BACKLOGGED = 0x40
+    RESENT = 0x80
 
 
 class Store(IntEnum):

@@ -10,6 +10,7 @@ class Geometry(NamedTuple):
     slot_bits: int
     page_words: int
     """A probe is answered with this many words of 64 bits."""
+    sheds: bool = False
 
     @property
     def slots(self) -> int:
@@ -30,5 +31,5 @@ class Geometry(NamedTuple):
         return self.pages(store, self.banks - 1, self.slots).stop
 
 
-V1MODEL = Geometry(BANKS, SLOT_BITS, page_words=64)
+V1MODEL = Geometry(BANKS, SLOT_BITS, page_words=64, sheds=True)
 SUME = Geometry(banks=1, slot_bits=4, page_words=4)

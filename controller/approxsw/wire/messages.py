@@ -20,6 +20,8 @@ from approxsw.wire.settings import Settings
 RENEWAL_SECONDS = 1.0
 LEASE_SECONDS = 5.0
 
+MAX_WEIGHT = 1e6
+
 # Lists in payloads: a completion's packets and records for each reducer, a donor with its weight
 # or probability, and the hashes of announced keys.
 DELIVERED = struct.Struct("!IQ")
@@ -47,6 +49,14 @@ class Status(IntEnum):
     def pushes_back(self) -> bool:
         """The switch will not watch the job, and leaves that to its hosts."""
         return self not in (Status.WATCHED, Status.NO_BANK, Status.STATE_LOST)
+
+
+class Shedding(IntEnum):
+    """The controller's answer to a job that asks for shedding."""
+
+    UNSUPPORTED = 0
+    READY = 1
+    NO_SLOT = 2
 
 
 @dataclass(frozen=True)
@@ -85,13 +95,17 @@ class Demand(Payload):
 class Wishes(Payload):
     """What a job asks of the controller, besides watching for stragglers."""
 
-    LAYOUT = struct.Struct("!d")
+    LAYOUT = struct.Struct("!dd")
 
     glimpse_delay: float = math.inf
+    shed_weight: float = 0.0
+    """The worth of each byte of its output under overload. With 0, none is shed."""
 
     def __post_init__(self) -> None:
         if not self.glimpse_delay > 0:
             raise ValueError("a delay is more than 0 seconds")
+        if not 0 <= self.shed_weight <= MAX_WEIGHT:
+            raise ValueError("a weight is out of range")
 
 
 @dataclass(frozen=True)
@@ -136,12 +150,19 @@ class Open:
 
 @dataclass(frozen=True)
 class Grant(Payload):
-    LAYOUT = struct.Struct("!B")
+    LAYOUT = struct.Struct("!BB")
 
     status: Status
+    shedding: Shedding = Shedding.UNSUPPORTED
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "status", Status(self.status))
+        object.__setattr__(self, "shedding", Shedding(self.shedding))
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        """An earlier release's ends after the status."""
+        return super().unpack(data + b"\0")
 
 
 @dataclass(frozen=True)

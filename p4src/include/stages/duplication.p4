@@ -1,11 +1,5 @@
 // Decides which stragglers get a copy of a donor's packet (the paper's Equation 1). Each straggler
 // has a lane, and the donor's rule holds the probability for each lane as a threshold.
-//
-// The draws are a hash of the seed and the packet's identity, so runs repeat and a resend draws
-// what the original drew. A CRC would not do: it is linear, and the lanes would be correlated.
-
-#define MIX_STEP(x, y, z, turn) \
-    x = x + y; z = z ^ x; z = (z << turn) | (z >> (32 - turn));
 
 #define DRAW(lane, word, shift, thresholds)                          \
     if ((bit<16>)(bit<DRAW_BITS>)(word >> shift)                     \
@@ -32,12 +26,8 @@ control Duplication(in headers_t hdr, inout metadata_t meta) {
         high = high_lanes;
     }
 
-    // ChaCha's quarter round, which needs no multiplier.
     action mix() {
-        MIX_STEP(a, b, d, 16)
-        MIX_STEP(c, d, b, 12)
-        MIX_STEP(a, b, d, 8)
-        MIX_STEP(c, d, b, 7)
+        QUARTER_ROUND(a, b, c, d)
     }
 
     @name(".donors")

@@ -22,6 +22,8 @@ from approxsw.lab.bench import (
     long_tasks,
     master_load,
     memory,
+    overload,
+    planners,
     spelling,
     splits,
     stragglers,
@@ -48,6 +50,8 @@ class Part(StrEnum):
     MEMORY = auto()
     LONG = auto()
     SPELLING = auto()
+    PLANNERS = auto()
+    OVERLOAD = auto()
 
 
 _BENCHMARKS: dict[Part, Callable[[Setup], Iterable[Figure]]] = {
@@ -65,6 +69,8 @@ _BENCHMARKS: dict[Part, Callable[[Setup], Iterable[Figure]]] = {
     Part.MEMORY: memory.figures,
     Part.LONG: long_tasks.figures,
     Part.SPELLING: spelling.figures,
+    Part.PLANNERS: planners.figures,
+    Part.OVERLOAD: overload.figures,
 }
 
 

@@ -1,8 +1,6 @@
 """Paced tasks of equal size, of which a few are long because of what they hold."""
 
 import random
-import shlex
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -59,8 +57,7 @@ def figures(setup: Setup) -> Iterator[Figure]:
 
 
 def _run(scratch: Path, texts: list[str], *options: object) -> Outcome:
-    script = sys.executable, "-I", "-S", priced_mapper.__file__
-    mapper = shlex.join([*script, str(_TASK_SECONDS / _LINES), str(_TIMES_LONGER)])
+    mapper = priced_mapper.command(_TASK_SECONDS / _LINES, _TIMES_LONGER)
     folder = workload.write_inputs(texts, scratch / "in")
     outcome = run_job(scratch, folder, "--mapper", mapper, "--workers", _WORKERS, *options)
     exact = outcome.report["exact"] and outcome.sums() == workload.count_words(texts)

@@ -24,7 +24,7 @@ from approxsw.policy.paper import built_in_policy
 from approxsw.policy.policy import PolicyFactory
 from approxsw.runtime.report import make_report
 from approxsw.runtime.result import Result
-from approxsw.topology.model import loopback_topology
+from approxsw.topology.model import Impairment, loopback_topology
 from approxsw.wire.constants import SERVICE_PORTS
 from approxsw.wire.messages import Wishes
 from approxsw.wire.packet import Address, Packet
@@ -43,9 +43,12 @@ class Cluster:
         seed: int = 0,
         policy: PolicyFactory = built_in_policy,
         network: type[Network] = Network,
+        reducer_megabits: float | None = None,
     ) -> None:
         self.clock = Clock()
         self.topology = loopback_topology()
+        last_link = {self.topology.hosts[-1].port: Impairment(megabits=reducer_megabits)}
+        self.topology = replace(self.topology, impairments=last_link)
         self.network = network(self.clock, self.topology, faults or Faults(), seed)
         self.worker_ports = count(_FIRST_WORKER_PORT)
         self.service_ports = cycle(SERVICE_PORTS)
@@ -71,11 +74,11 @@ class Cluster:
         intervals: bool = False,
         finish_within: float | None = None,
         reducers: int = 1,
+        shed_weight: float = 0.0,
     ) -> "Job":
         limit = None if finish_within is None else TimeLimit(self.clock.now, finish_within)
-        return Job(
-            self, next(self._job_ids), scripts, settings, workers, intervals, limit, reducers
-        )
+        id_ = next(self._job_ids)
+        return Job(self, id_, scripts, settings, workers, intervals, limit, reducers, shed_weight)
 
     def run(self, scripts: Sequence[Script], settings: Settings, workers: int) -> Result:
         return self.submit(scripts, settings, workers).finish()
@@ -92,13 +95,15 @@ class Job:
         intervals: bool,
         limit: TimeLimit | None,
         reducers: int = 1,
+        shed_weight: float = 0.0,
     ) -> None:
         master_ip, *worker_ips, reducer_ip = (host.ip for host in cluster.topology.hosts)
         port, *ports = (next(cluster.service_ports) for _ in range(reducers))
         sizes = [max(script.size, 1) for script in scripts]
         plan = Plan.of(id_, (master_ip, port), (reducer_ip, port), sizes, settings)
         more_reducers = tuple((reducer_ip, port) for port in ports)
-        self._plan = replace(plan, more_reducers=more_reducers, wishes=Wishes(DELAY_SECONDS))
+        wishes = Wishes(DELAY_SECONDS, shed_weight)
+        self._plan = replace(plan, more_reducers=more_reducers, wishes=wishes)
         self.master = Master(
             self._plan, settings, Ledger(sizes), limit, places=workers, make_policy=cluster.policy
         )

@@ -1,6 +1,7 @@
 """One embedded core, with unreliable links to its hosts and to its controller."""
 
 import random
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
@@ -11,6 +12,7 @@ from approxsw.lab.simulation.clock import Clock
 from approxsw.pipeline.entities import Count, Entity, Update, Verb
 from approxsw.softswitch.core import Core
 from approxsw.topology.model import Topology, mac_for
+from approxsw.topology.routes import link_capacities
 from approxsw.wire.constants import CPU_PORT
 from approxsw.wire.frames import Frame, Station, pack_frame, unpack_frame
 from approxsw.wire.geometry import V1MODEL
@@ -19,6 +21,7 @@ from approxsw.wire.packet import Address, Outgoing, Packet
 _LINK_SECONDS = 0.0001
 _CPU_PORT_SECONDS = 0.0005
 _REORDERING_SECONDS = 0.03
+_QUEUE_SECONDS = 0.05
 
 Receiver = Callable[[Address, Packet], None]
 
@@ -48,6 +51,8 @@ class Network:
         """Dropping high bits of each key's hash stands for a smaller key table."""
         self._clock = clock
         self._ports = {host.ip: host.port.number for host in topology.hosts}
+        self._capacities = {p.number: rate for p, rate in link_capacities(topology).items()}
+        self._busy_until: defaultdict[int, float] = defaultdict(float)
         self._faults = faults
         self._random = random.Random(seed)
 
@@ -78,11 +83,18 @@ class Network:
             if port != CPU_PORT:
                 source, (_, host), packet = unpack_frame(output)
                 if self._ports.get(host[0]) == port:
-                    self._cross_link(
-                        host, packet, partial(self._deliver, source.address, host, packet)
-                    )
+                    deliver = partial(self._deliver, source.address, host, packet)
+                    self._queue(port, len(output), partial(self._cross_link, host, packet, deliver))
             else:
                 self._packet_in(output)
+
+    def _queue(self, port: int, size: int, leave: Callable[[], None]) -> None:
+        now = self._clock.now
+        if port not in self._capacities:
+            leave()
+        elif (start := max(self._busy_until[port], now)) < now + _QUEUE_SECONDS:
+            self._busy_until[port] = start + size / self._capacities[port]
+            self._clock.at(self._busy_until[port], leave)
 
     def _packet_in(self, data: bytes) -> None:
         if self.on_packet_in:

@@ -113,7 +113,9 @@ static void depart(struct core *core, struct fields *f, int port, const struct d
     uint8_t frame[MAX_OUTPUT_BYTES];
     size_t header_size = deparse(f, frame);
     memcpy(frame + header_size, departure->payload, departure->payload_size);
-    departure->emit(departure->context, port, frame, header_size + departure->payload_size);
+    size_t size = header_size + departure->payload_size;
+    if (f->truncated_to && f->truncated_to < size) size = f->truncated_to;
+    departure->emit(departure->context, port, frame, size);
 }
 
 void core_process(struct core *core, int port, const uint8_t *frame, size_t size,

@@ -71,6 +71,8 @@ def primitive(call: Json, fields: Fields) -> Iterator[str]:
         case "mark_to_drop":
             yield "f->standard_metadata_egress_spec = DROP_PORT;"
             yield "f->standard_metadata_mcast_grp = 0;"
+        case "truncate":
+            yield f"f->truncated_to = {value(0)};"
         case "add_header":
             clear = (f"{field} = 0;" for field in fields.of(name(0)))
             yield from block(f"if (!{fields.validity(name(0))})", clear)

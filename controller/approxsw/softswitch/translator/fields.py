@@ -77,7 +77,8 @@ class Fields:
     def declaration(self) -> Iterator[str]:
         # Widest first, which leaves no padding: the struct is cleared for every packet.
         fields = sorted(self._fields.values(), key=lambda field: -field.width)
-        yield from block("struct fields", (f"{c_type(f.width)} {f.member};" for f in fields), "};")
+        members = [f"{c_type(field.width)} {field.member};" for field in fields]
+        yield from block("struct fields", ["uint64_t truncated_to;", *members], "};")
 
 
 def runs(fields: Iterable[Field]) -> Iterator[Run]:
