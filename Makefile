@@ -16,6 +16,8 @@ test: $(INSTALLED)
 
 soak: $(INSTALLED)
 	APPROXSW_SEEDS=2000 $(BIN)/pytest -q tests/simulation/test_faults.py
+	APPROXSW_SEEDS=200 $(BIN)/pytest -q tests/simulation/test_shedding.py -k unbiased
+	APPROXSW_SHED_MODELS=1000 $(BIN)/pytest -q tests/shedding/test_random_models.py
 	APPROXSW_LIVE_RUNS=200 $(BIN)/pytest -q tests/deployment/test_live_faults.py
 	APPROXSW_REQUESTS=100000 $(BIN)/pytest -q tests/sume/test_externs.py
 
