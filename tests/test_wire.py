@@ -1,3 +1,4 @@
+import struct
 from contextlib import suppress
 
 from hypothesis import given
@@ -43,7 +44,7 @@ def test_an_open_survives_fields_that_a_later_version_appends():
 
 
 def test_an_open_from_before_admission_asks_for_one_bank():
-    earlier = OPEN.pack()[: -Demand.LAYOUT.size - 13]
+    earlier = struct.pack("!B2Q", 2, *OPEN.sizes) + OPEN.state.pack() + OPEN.settings.pack()
     assert Open.unpack(earlier) == Open(OPEN.state, OPEN.settings, OPEN.sizes, Demand(tasks=2))
 
 

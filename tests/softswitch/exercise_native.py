@@ -33,7 +33,7 @@ def exercise_sume_core(rng):
     driver, installed = SumeDriver(board, print), set()
     for number in range(30_000):
         if number % 20 == 0:
-            driver.write([random_update(rng, installed)])
+            driver.write([random_update(rng, installed, sheds=False)])
         board.core.process(*random_frame(rng))
 
 

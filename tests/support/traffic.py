@@ -46,7 +46,7 @@ def random_frame(rng):
     return 255 if from_cpu else rng.choice(_PORTS), bytes(frame)
 
 
-def random_update(rng, installed):
+def random_update(rng, installed, sheds=True):
     """`installed` holds the identities of the entities that earlier updates have left."""
     job, task, bank, lane = (
         rng.choice(_JOBS),
@@ -57,13 +57,16 @@ def random_update(rng, installed):
     instances = [0, *rng.sample(range(1, 10), rng.randrange(9))]
     thresholds = (rng.getrandbits(64) & 0x7FFF_FFFF_7FFF_7FFF for _ in range(2))
     keep = rng.choice((1 << 15, rng.getrandbits(15)))
+    shedding = [
+        Entry("shed_jobs", (job,), "thin", (lane % 4, rng.getrandbits(32), keep)),
+        Entry("host_ports", (rng.choice(_PORTS),), "host_port"),
+    ]
     entity = rng.choice(
         [
             Entry("banks", (job, task >> 6), "watch", (bank, rng.randrange(3))),
             Entry("donors", (job, task), "donate", (rng.getrandbits(32), *thresholds)),
             Entry("lanes", (bank, lane), "stand_in", (rng.getrandbits(16),)),
-            Entry("shed_jobs", (job,), "thin", (lane % 4, rng.getrandbits(32), keep)),
-            Entry("host_ports", (rng.choice(_PORTS),), "host_port"),
+            *shedding * sheds,
             Entry("closed_tasks", (job, 2), "discard"),
             Group((bank + 1) << 8 | 4, frozenset(Replica(4, n) for n in instances)),
         ]
