@@ -84,7 +84,7 @@ REFUSALS = {
     ),
     "s1: this name appears twice": b'{"switches": {"s1": {}, "S1": {}}}',
     "line 2, column 1: this is not JSON": b'{"switches":\n}',
-    "size: a topology file has at most": b" " * 2_000_000,
+    "size: the file may have at most": b" " * 2_000_000,
 }
 
 

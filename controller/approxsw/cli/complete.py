@@ -19,7 +19,7 @@ def complete(
     workers: options.Workers = None,
     stall_timeout: options.StallTimeout = STALL_TIMEOUT_SECONDS,
 ) -> None:
-    """Run only a job's proxied tasks again, and write the exact result."""
+    """Make an approximate result exact. Only what is missing runs again."""
     from approxsw.runtime import completion, report_file  # pydantic is slow to import.
 
     earlier = report_file.load_report(report)

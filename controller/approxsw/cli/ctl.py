@@ -78,7 +78,7 @@ def reset(as_json: Json = False, controller: Controller = None) -> None:
 
 @app.command()
 def top(job: Job = None, controller: Controller = None) -> None:
-    """A live view of progress, marks and probabilities, until Ctrl-C."""
+    """Watch progress, marks and probabilities. Ctrl-C ends it."""
     from approxsw.cli.top import watch
 
     watch(controller, job)

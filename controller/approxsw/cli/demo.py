@@ -14,7 +14,7 @@ def demo(
         Argument(metavar="FOLDER", help="Takes its first 8 texts. [default: 8 built-in ones]"),
     ] = None,
 ) -> None:
-    """Run the paper's experiment: 16 tasks, two of them 20 times slower."""
+    """Compare the methods live. Of 16 tasks, two are 20 times slower."""
     from approxsw.lab import demo as experiment
 
     trials = experiment.trials(folder)

@@ -4,7 +4,7 @@ _ROW = "{:<20}{:<9}{:<22}{}"
 
 
 def doctor() -> None:
-    """Say which of p4c, BMv2, Mininet and root are here, and where to get the rest."""
+    """Look for p4c, BMv2, Mininet and root. Say where to get what is missing."""
     from approxsw.net import requirements
     from approxsw.pipeline.program import P4_SOURCES
 

@@ -69,7 +69,7 @@ def evaluate(
     long: Long = None,
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
-    """Show precision at a recall, beside simpler rules, and what the model relies on."""
+    """Compare a model with simpler rules. Show precision at a recall, and what it relies on."""
     _check(recall, long)
     from approxsw.policy.prediction import evaluation
     from approxsw.runtime.past_jobs import check_delays, load_history

@@ -45,7 +45,7 @@ def reproduce(
     switch: options.Switch = "embedded",
     topology: options.Topology = None,
 ) -> None:
-    """Repeat the paper's accuracy experiment, with our methods beside its own."""
+    """Repeat the paper's accuracy experiment. Our methods stand beside its own."""
     try:
         from approxsw.lab.paper import datasets, experiment, figures, trials
     except ModuleNotFoundError as error:

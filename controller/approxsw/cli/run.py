@@ -162,7 +162,7 @@ def run(
     program: options.Program = None,
     policy: options.Policy = None,
 ) -> None:
-    """Run a job through the switch, and write each key's sum or the reducer's output."""
+    """Run a job through the switch. It writes each key's sum, or the reducer's output."""
     with progress_display() as on_progress:
         result = api.run(
             inputs,

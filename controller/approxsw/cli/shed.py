@@ -72,7 +72,7 @@ def compare(
     ] = "0.01,0.02,0.05,0.1,0.2",
     streams: Annotated[str, Option(metavar="N,N", help="The numbers of streams.")] = "2,3,4,5",
 ) -> None:
-    """Plot planning time, table size and D-FIT's messages against epsilon and streams."""
+    """Compare the planners. Plot time, table size and messages against epsilon and streams."""
     try:
         from approxsw.lab.shedding import compare, picture
     except ModuleNotFoundError as error:

@@ -60,7 +60,7 @@ def push(
         Option("--from", metavar="STEP", help="Start here. [default: where the last try stopped]"),
     ] = None,
 ) -> None:
-    """Build the bitstream with the flow, program the board and load its tables."""
+    """Build the bitstream and program the board. Then load its tables."""
     from approxsw.sume.push import Push
 
     plan = Push(Project.from_environment(), bitstream, first)
