@@ -125,7 +125,9 @@ def test_a_worker_without_the_package_is_told_what_to_install(shell):
 
 
 def test_a_task_that_dask_cannot_run_fails_the_job(shell):
-    shell.write("broken/sitecustomize.py", "import tempfile; tempfile.TemporaryFile = None")
+    # Dask itself always names a folder, so only our task is broken.
+    fault = "import tempfile as t; t.TemporaryFile = lambda dir, f=t.TemporaryFile: f(dir=dir)"
+    shell.write("broken/sitecustomize.py", fault)
     broken = "env", f"PYTHONPATH={shell.folder}/broken"
     with dask_cluster(shell, threads=1, launchers=((), broken)) as (address, _):
         job = "run", shell.write("in", ""), "-o", "out", "--scheduler", address
