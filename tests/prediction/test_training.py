@@ -1,5 +1,6 @@
 import math
 import random
+from dataclasses import replace
 from statistics import median
 
 import pytest
@@ -9,10 +10,11 @@ from hypothesis import strategies as st
 from approxsw.errors import InputError
 from approxsw.policy.prediction import training
 from approxsw.policy.prediction.evaluation import cross_validate
-from approxsw.policy.prediction.features import ALL
+from approxsw.policy.prediction.features import ALL, features
 from approxsw.policy.prediction.predictor import Guess, value_of
-from approxsw.policy.prediction.samples import PastJob
+from approxsw.policy.prediction.samples import PastJob, Sample
 from approxsw.policy.prediction.thresholds import thresholds_for
+from approxsw.wire.glimpse import Glimpse
 from tests.prediction.histories import past_job, sample
 
 
@@ -20,6 +22,16 @@ def test_three_jobs_teach_which_tasks_to_split_and_how_finely():
     model = training.train([past_job(seed) for seed in range(3)])
     parts = [model.parts_for(s.features, 32) for s in past_job(9).samples]
     assert set(parts[:92]) == {0} and all(8 <= count <= 24 for count in parts[92:])
+
+
+@pytest.mark.parametrize("odd_one", ["seconds", "first_output", "records", "rate", "keys"])
+def test_one_ordinary_feature_does_not_hide_a_long_task(odd_one):
+    short = Glimpse(0.25, 0.05, 60, 300, 300, 0, 50, 5, 0.5, 1)
+    long = replace(short, seconds=0.8, first_output=0.55, records=10, rate=20, keys=10)
+    times = {short: [1] * 92, long: [16] * 4}
+    samples = [Sample(features(2000, 1, g), seconds) for g in times for seconds in times[g]]
+    model = training.train([PastJob("", "", 0.2, samples)] * 3)
+    assert model.parts_for(features(2000, 1, long) | {odd_one: getattr(short, odd_one)}, 32) >= 4
 
 
 def test_our_trees_give_what_lightgbm_gives():

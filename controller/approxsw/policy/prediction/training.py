@@ -27,7 +27,8 @@ _SETTINGS = {
     "num_leaves": 12,
     "min_data_in_leaf": 3,
     "min_data_in_bin": 1,
-    "feature_fraction": 0.7,
+    # Many features part a short history equally well. Each tree sees few, so that all get a say.
+    "feature_fraction": 0.25,
     "use_missing": False,
     "num_threads": 1,
     "seed": 0,
@@ -37,6 +38,7 @@ _SETTINGS = {
 }
 # An error is mostly chance, which small leaves would learn by heart.
 _ERROR_SETTINGS = {"min_data_in_leaf": 20, "num_leaves": 3}
+_STATIC_SETTINGS = {"min_data_in_leaf": 50, "feature_fraction": 1}
 
 
 def default_long_seconds(jobs: Sequence[PastJob]) -> float:
@@ -83,7 +85,7 @@ def train(
         thresholds=Guess(float(min(least.time, longest)), float(min(least.error, doubt))),
         time=_forest(time_model, ALL),
         error=_forest(_fit(rows, errors, **_ERROR_SETTINGS), ALL),
-        static_time=_forest(_fit(*_table(samples, STATIC), min_data_in_leaf=50), STATIC),
+        static_time=_forest(_fit(*_table(samples, STATIC), **_STATIC_SETTINGS), STATIC),
         importance=dict(zip(ALL, (gains / (gains.max() or 1)).tolist(), strict=True)),
         jobs=[job.fingerprint for job in jobs],
     )
