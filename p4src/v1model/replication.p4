@@ -53,6 +53,10 @@ control Replication(inout headers_t hdr, inout metadata_t meta,
     }
 
     apply {
+        // Not in ingress, because a replica gets the whole payload back.
+        if (meta.shed == 1) {
+            truncate((bit<32>)(ETHERNET_BYTES + IPV4_BYTES + UDP_BYTES + HEADER_BYTES));
+        }
         if (meta.route == ROUTE_FLOOD) {
             if (standard.egress_port == standard.ingress_port) {
                 mark_to_drop(standard);

@@ -37,7 +37,6 @@ control Shedding(inout headers_t hdr, inout metadata_t meta) {
         hdr.udp.length = UDP_BYTES + HEADER_BYTES;
         hdr.ipv4.total_length = IPV4_BYTES + UDP_BYTES + HEADER_BYTES;
         meta.shed = 1;
-        truncate((bit<32>)(ETHERNET_BYTES + IPV4_BYTES + UDP_BYTES + HEADER_BYTES));
     }
 
     @name(".shed_jobs")

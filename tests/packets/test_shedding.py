@@ -3,7 +3,17 @@ from scapy.layers.inet import UDP
 from scapy.layers.l2 import Ether
 
 from approxsw.pipeline.entities import Update, Verb
-from tests.support.frames import keyed, message, output, read_row, read_slot, shedding, watch
+from tests.support.frames import (
+    donor,
+    keyed,
+    lanes,
+    message,
+    output,
+    read_row,
+    read_slot,
+    shedding,
+    watch,
+)
 
 pytestmark = pytest.mark.v1model
 
@@ -30,6 +40,11 @@ def test_a_shed_packet_goes_on_as_a_notice_and_still_counts_as_progress(rig):
     assert rig.exchange(2, keyed(1, **fields)) == {4: [stamped(notice, NEVER)]}
     assert read_slot(rig, 0, 1)[0] & 0xFFFF == 8
     assert read_row(rig, 0, 1)[1] == 1
+
+
+def test_a_notice_has_no_payload_when_it_is_replicated(rig):
+    rig.insert(watch(0), *shedding(NEVER), *lanes(0, {0: 9}), donor(1, {0: 1.0}))
+    assert [len(frame) for frame in rig.exchange(2, output(1))[4]] == [90, 90]
 
 
 def test_a_kept_packet_bears_the_chance_that_it_had(rig):

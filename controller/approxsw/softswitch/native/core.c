@@ -135,6 +135,7 @@ void core_process(struct core *core, int port, const uint8_t *frame, size_t size
         const struct group *group = core->groups[fields.standard_metadata_mcast_grp];
         for (size_t i = 0; group && i < group->count; i++) {
             struct fields copy = fields;
+            copy.truncated_to = 0; /* simple_switch's replicas forget it too. */
             copy.standard_metadata_egress_rid = group->replicas[i].instance;
             copy.standard_metadata_instance_type = REPLICATED_INSTANCE;
             depart(core, &copy, group->replicas[i].port, &departure);
