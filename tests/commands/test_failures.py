@@ -1,7 +1,6 @@
 """Whatever goes wrong, the cause is named, the old output stays, and no process is left."""
 
 import os
-import resource
 import signal
 
 import pytest
@@ -123,13 +122,11 @@ def test_a_failing_reducer(shell, reducer, message):
 
 
 def test_a_full_spill_disk_leaves_no_file(shell):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
-
+    shell.launcher = ["prlimit", f"--fsize={1 << 20}"]
     (shell.folder / "tmp").mkdir()
     shell.environment["TMPDIR"] = str(shell.folder / "tmp")
     job = "--mapper", "seq 999999", "--reducer", "cat", "--memory-limit", "80MiB"
-    _, message = shell("run", "in", "-o", "out", *job, status=1, preexec_fn=limit_file_size)
+    _, message = shell("run", "in", "-o", "out", *job, status=1)
     assert "cannot spill the shuffle to" in message and "File too large" in message
     assert os.listdir(shell.folder / "tmp") == []
 
@@ -147,12 +144,11 @@ if os.environ["mapreduce_task_attempt_id"].endswith("1_0"):
 
 
 def test_a_full_disk(shell):
-    def limit_file_size():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (8, 8))
-
+    shell.launcher = ["prlimit", "--fsize=8"]
     shell.environment["PYTHONDONTWRITEBYTECODE"] = "1"
-    _, message = shell("run", "in", "-o", "out", status=1, preexec_fn=limit_file_size)
+    _, message = shell("run", "in", "-o", "out", status=1)
     assert "cannot write out: File too large" in message
+    shell.launcher = []
     _, message = shell("run", "in", "-o", "out", "--report", "/dev/full", status=1)
     assert "No space left on device" in message
 

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from approxsw.errors import InputError
+from approxsw.lab.bench import planners as bench
 from approxsw.lab.bench.measure import Setup
-from approxsw.lab.shedding import bench
 from approxsw.lab.shedding.models import random_model, random_rates, two_node_chain
 from approxsw.policy.shedding.model import Model, Operator, Stream
 from approxsw.policy.shedding.planners import PLANNERS, make_planner
