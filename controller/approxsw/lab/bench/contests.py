@@ -118,6 +118,8 @@ def _figures(
     late: defaultdict[str, list[_Trial]] = defaultdict(list)
     for _ in range(repeats):
         for name, run in contestants.items():
+            # After a long wait for its turn a contestant is cold, which would flatter its ratio.
+            run(contest.plain_mapper)
             plain[name].append(run(contest.plain_mapper).seconds)
             late[name].append(run(contest.slow_mapper))
     for name, trials in late.items():
