@@ -69,6 +69,18 @@ def test_a_part_that_fails_leaves_the_task_to_its_first_attempt(shell, split_job
     assert shell.report()["counters"] == {"Input": {"Lines": 60}}
 
 
+@pytest.mark.parametrize("engine", ["local", "dask"])
+def test_first_attempts_give_way_to_their_parts_when_tasks_are_waiting(shell, split_job, engine):
+    workload.write_inputs([LINES] * 3, shell.folder / "in")
+    shell.write("model", changed(time=[50], delay=0.05))
+    # The quota allows two splits, so the third task has to end by itself.
+    mapper = shell.python_mapper(STUCK_WHOLE.replace('"_0"', '("0_0", "1_0")', 1))
+    shell(*split_job, "--workers", 2, "--mapper", mapper, "--engine", engine)
+    assert shell.read("out") == sequential(*[LINES] * 3)
+    assert shell.report()["counters"] == {"Input": {"Lines": 180}}
+    assert shell.report()["retries"] == 0
+
+
 def test_reports_train_a_model_that_is_judged_on_other_jobs(shell):
     mapper = shlex.join([sys.executable, "-I", "-S", priced_mapper.__file__, "0.004", "12"])
     texts = [LINES.upper() if task < 3 else LINES for task in range(40)]

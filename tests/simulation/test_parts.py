@@ -6,6 +6,7 @@ from functools import partial
 import pytest
 
 from approxsw.errors import JobError
+from approxsw.job.plan import Attempt
 from approxsw.lab.simulation.cluster import Cluster
 from approxsw.lab.simulation.network import Faults
 from approxsw.wire.settings import Method, Settings
@@ -15,9 +16,9 @@ from tests.simulation.workloads import exact_sums, task
 SCRIPTS = [task(n, words=80, seconds=16 if n == 2 else 1, bursts=80) for n in range(12)]
 
 
-def start(method=Method.BACKUP, parts=8, cluster=None, **options):
+def start(method=Method.BACKUP, parts=8, cluster=None, workers=8, **options):
     cluster = cluster or Cluster()
-    job = cluster.submit(SCRIPTS, Settings(method), 8, **options)
+    job = cluster.submit(SCRIPTS, Settings(method), workers, **options)
     cluster.clock.run(lambda: job.master.ledger.tasks[2].started_at is not None, 10)
     cluster.clock.at(cluster.clock.now + 0.5, partial(job.split, 2, parts))
     return cluster, job
@@ -62,18 +63,46 @@ def test_a_long_task_is_never_proxied():
     ("killed", "won", "retries"), [([0], True, 0), ([2], False, 0), ([0, 2], False, 1)]
 )
 def test_either_side_of_the_race_may_die(killed, won, retries):
-    cluster, job = start(Method.WAIT)
+    cluster, job = start(Method.WAIT, workers=len(SCRIPTS))
     for number in killed:
         cluster.clock.at(1.5, partial(job.kill, 2, number))
     report = exact_report(job)
     assert (report.task_details[2].split.won, report.retries) == (won, retries)
 
 
+@pytest.mark.parametrize(("workers", "races"), [(8, False), (len(SCRIPTS), True)])
+def test_the_first_attempt_gives_way_if_tasks_are_waiting(workers, races):
+    cluster, job = start(workers=workers)
+    cluster.clock.run(lambda: cluster.clock.now > 1.5, 10)
+    assert (Attempt(2) in job.master.schedule.running) == races
+    report = exact_report(job)
+    assert report.task_details[2].split.won and report.retries == 0
+
+
+def test_a_task_runs_again_whole_if_a_part_dies_after_its_first_attempt_gave_way():
+    cluster, job = start(Method.WAIT)
+    cluster.clock.at(1.5, partial(job.kill, 2, 2))
+    report = exact_report(job)
+    assert (report.task_details[2].split.won, report.retries) == (False, 1)
+
+
+@pytest.mark.parametrize("moment", range(990, 1012))
+def test_a_split_may_cross_the_first_attempts_completion(moment):
+    cluster = Cluster()
+    job = cluster.submit(SCRIPTS, Settings(Method.WAIT), 2)
+    cluster.clock.run(lambda: job.master.ledger.tasks[0].started_at is not None, 10)
+    first = job.master.ledger.tasks[0]
+    cluster.clock.at(first.started_at + moment / 1000, lambda: first.running and job.split(0, 2))
+    split = exact_report(job).task_details[0].split
+    assert split is None or split.won
+
+
 @pytest.mark.parametrize("seed", range(12))
 def test_parts_are_exact_whatever_is_lost(seed):
     rng = random.Random(seed)
     method, faulty = rng.choice([Method.BACKUP, Method.WAIT]), Cluster(Faults(0.1, 0.1, 0.1), seed)
-    cluster, job = start(method, rng.choice([2, 5, 16]), faulty, reducers=rng.choice([1, 3]))
+    parts, workers = rng.choice([2, 5, 16]), rng.choice([8, 12])
+    cluster, job = start(method, parts, faulty, workers, reducers=rng.choice([1, 3]))
     for _ in range(2):
         cluster.clock.at(rng.uniform(1, 5), partial(job.kill, 2, rng.choice([None, 0, 2, 3, 9])))
     assert exact_report(job).task_details[2].split

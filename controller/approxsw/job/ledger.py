@@ -27,7 +27,7 @@ class Entry:
     winner: int | None = None
     """This and `backup` are attempts' numbers."""
     restarted: bool = False
-    """Its first attempt has died. No later one is watched, so the task is waited for."""
+    """Its first attempt is gone. No later one is watched, so the task is waited for."""
     status: str | None = None
     glimpse: Glimpse | None = None
     long: bool = False
@@ -54,6 +54,9 @@ class Entry:
 
     def is_part(self, attempt: int) -> bool:
         return self.parts is not None and attempt in self.parts.attempts
+
+    def is_dismissed(self, attempt: int) -> bool:
+        return self.parts is not None and attempt in self.parts.dismissed
 
     def won_with(self, attempt: int) -> bool:
         if self.parts and self.parts.won:

@@ -92,11 +92,9 @@ class Master:
         return [task for task in tasks if task.running and not task.restarted]
 
     def split(self, task: Entry, parts: int, now: float) -> None:
-        """The parts race the first attempt, so a wrong guess or a failed part loses nothing."""
-        self._to_terminate += [a for a in self.schedule.attempts_of(task.id) if a.number]
-        if not task.marked:
+        self._to_terminate += self.schedule.split(task, parts, now)
+        if not task.marked and not task.is_dismissed(0):
             self._newly_marked.append(Attempt(task.id))
-        self.schedule.split(task, parts, now)
         task.marked = False
         self.leases.changed(group_of(task.id), now)
 
@@ -174,7 +172,7 @@ class Master:
         is_part = task.is_part(completion.attempt)
         if task.running and task.parts and is_part:
             self._take_part(now, task, task.parts, completion)
-        elif task.running:
+        elif task.running and not task.is_dismissed(completion.attempt):
             self._verdicts.accept(completion)
             task.winner = completion.attempt
             task.backup_won = completion.attempt == task.backup

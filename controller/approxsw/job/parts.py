@@ -10,6 +10,8 @@ MAX_PARTS = 32
 @dataclass
 class Parts:
     count: int
+    dismissed: list[int] = field(default_factory=list)
+    """The numbers of the attempts that were ended to make way for them."""
     attempts: list[int] = field(default_factory=list)
     """The numbers of those that have started, in the order of the input."""
     completions: dict[int, Packet] = field(default_factory=dict)

@@ -63,10 +63,15 @@ class Schedule:
             task.backup, task.backup_started_at = attempt.number, now
             self._backups_left -= 1
 
-    def split(self, task: Entry, parts: int, now: float) -> None:
-        task.parts, task.split_at = Parts(parts), now
+    def split(self, task: Entry, parts: int, now: float) -> list[Attempt]:
+        """Returns the attempts to end. The first races on only if that keeps no task waiting."""
+        dismissed = [a for a in self.attempts_of(task.id) if a.number or self.waiting]
+        task.parts, task.split_at = Parts(parts, [a.number for a in dismissed]), now
         self._in_parts.append(task)
         self.splits_left -= 1
+        for attempt in dismissed:
+            self.lose(attempt)
+        return dismissed
 
     def lose(self, attempt: Attempt) -> None:
         self.running.discard(attempt)

@@ -162,7 +162,7 @@ class Engine:
     def _fail(self, attempt: Attempt, error: ApproxSWError) -> None:
         master = self._master
         task = master.ledger.tasks[attempt.task]
-        if not task.running:
+        if not task.running or task.is_dismissed(attempt.number):
             return
         if task.is_part(attempt.number):
             if task.in_parts:
