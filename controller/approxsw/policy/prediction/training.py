@@ -77,6 +77,7 @@ def train(
     # Where the history needs no such threshold, it is the doubt that could hide a long task.
     doubt = max(math.log(long_seconds / typical_seconds), *(guess.error for guess in guesses))
     longest = max(math.log(long_seconds), *guessed_times)
+    static_rows, all_times = _table(samples, STATIC)
     gains = np.asarray(time_model.feature_importance("gain"))
     return Predictor(
         delay=jobs[0].delay,
@@ -85,7 +86,7 @@ def train(
         thresholds=Guess(float(min(least.time, longest)), float(min(least.error, doubt))),
         time=_forest(time_model, ALL),
         error=_forest(_fit(rows, errors, **_ERROR_SETTINGS), ALL),
-        static_time=_forest(_fit(*_table(samples, STATIC), **_STATIC_SETTINGS), STATIC),
+        static_time=_forest(_fit(static_rows, all_times, **_STATIC_SETTINGS), STATIC),
         importance=dict(zip(ALL, (gains / (gains.max() or 1)).tolist(), strict=True)),
         jobs=[job.fingerprint for job in jobs],
     )
