@@ -2,10 +2,14 @@ import gzip
 import os
 import pty
 import subprocess
+import termios
 from contextlib import suppress
+
+import pytest
 
 from approxsw.lab import workload
 from tests.support.jobs import TEXTS, sequential
+from tests.support.tools import wait_until
 
 
 def test_a_word_count_equals_the_sequential_one(shell):
@@ -90,6 +94,26 @@ def test_a_terminal_shows_progress_with_names_as_text(shell):
     assert rb"[bold]\x1b[2Jname" in shown and b"\x1b[2J" not in shown
 
 
+def test_a_terminal_that_takes_nothing_does_not_hold_up_the_job(shell):
+    screen, terminal = pty.openpty()
+    termios.tcflow(terminal, termios.TCOOFF)  # As Ctrl-S does.
+    shell.environment["TERM"] = "xterm"
+    job = "run", shell.write("in", "a\t1\n"), "-o", "out", "--mapper", "sh -c 'sleep 0.5; cat'"
+    process = shell.start(*job, stderr=terminal)
+    try:
+        wait_until((shell.folder / "out").exists, 20)
+    finally:
+        termios.tcflow(terminal, termios.TCOON)
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError), open(screen, "rb", buffering=0) as reader:
+            while block := reader.read(4096):
+                shown += block
+    shell.finish(process)
+    hide_cursor, show_cursor = b"\x1b[?25l", b"\x1b[?25h"
+    assert shown.index(hide_cursor) < shown.index(show_cursor) < shown.index(b"Exact result")
+
+
 def test_the_output_keeps_its_link_and_its_mode(shell):
     shell.write("real", "old")
     (shell.folder / "real").chmod(0o600)
@@ -99,6 +123,7 @@ def test_the_output_keeps_its_link_and_its_mode(shell):
     assert (shell.folder / "real").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.slow
 def test_the_demo_compares_waiting_with_the_methods(shell):
     rows = {line[:16].strip(): line[16:].split() for line in shell("demo")[0].decode().splitlines()}
     assert rows["wait"][2:] == rows["backup"][2:] == ["0%", "none"]

@@ -1,7 +1,10 @@
 """The live display of a running job."""
 
+import io
+import os
+import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from rich.console import Console, Group
 from rich.live import Live
@@ -15,11 +18,43 @@ from approxsw.runtime.watch import OnProgress, Progress
 _ROWS = 16
 
 
+class _Screen(io.StringIO):
+    """The master draws between its steps, so it must not wait for a terminal, as after Ctrl-S."""
+
+    encoding = sys.stderr.encoding
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.unsent = b""
+
+    def isatty(self) -> bool:
+        return True
+
+    def write(self, text: str) -> int:
+        self.unsent += text.encode(self.encoding, "backslashreplace")
+        return len(text)
+
+    def flush(self) -> None:
+        terminal = sys.stderr.fileno()
+        os.set_blocking(terminal, False)
+        try:
+            with suppress(BlockingIOError):
+                self.unsent = self.unsent[os.write(terminal, self.unsent) :]
+        finally:
+            os.set_blocking(terminal, True)
+
+    def drain(self) -> None:
+        sys.stderr.buffer.write(self.unsent)
+        sys.stderr.buffer.flush()
+        self.unsent = b""
+
+
 @contextmanager
 def live_progress() -> Iterator[OnProgress]:
+    screen = _Screen()
     # No refresh thread and no redirection, since the job forks from this process.
     live = Live(
-        console=Console(stderr=True),
+        console=Console(file=screen),
         auto_refresh=False,
         transient=True,
         redirect_stdout=False,
@@ -30,6 +65,8 @@ def live_progress() -> Iterator[OnProgress]:
         # It leaves the screen before the result is written, which may be to the same terminal.
         if progress.closed == progress.tasks:
             live.stop()
+        elif screen.unsent:
+            screen.flush()
         else:
             live.start()
             live.update(_render(progress), refresh=True)
@@ -38,6 +75,7 @@ def live_progress() -> Iterator[OnProgress]:
         yield show
     finally:
         live.stop()
+        screen.drain()
 
 
 def _render(progress: Progress) -> Group:
