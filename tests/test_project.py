@@ -8,7 +8,7 @@ from approxsw.pipeline import compiler, constants_p4, program
 from tests.support.tools import ROOT, require_p4
 
 LAYERS = [
-    {"errors", "documents"},
+    {"errors", "documents", "startup"},
     {"wire"},
     {"policy"},
     {"topology"},

@@ -1,3 +1,9 @@
-from approxsw.cli.main import main
+from approxsw.startup import load
 
-main()
+
+def main() -> None:
+    load("approxsw.cli.main").main()
+
+
+if __name__ == "__main__":
+    main()

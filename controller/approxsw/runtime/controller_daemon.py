@@ -55,7 +55,3 @@ def main(setup: ControllerSetup, ready: Callable[[object], None]) -> None:
 
     logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
     run_controller(setup, follow_parent)
-
-
-if __name__ == "__main__":
-    daemon.serve(main)

@@ -15,6 +15,7 @@ from typing import Any
 
 from approxsw.errors import ApproxSWError, SwitchError
 from approxsw.runtime.supervised import Supervised
+from approxsw.startup import load
 
 _START_SECONDS = 60.0
 
@@ -23,7 +24,7 @@ class Daemon(Supervised):
     """The parent's side. The process starts importing at once, and waits for `configure`."""
 
     def __init__(self, name: str, module: str, log: Path) -> None:
-        super().__init__(name, [sys.executable, "-P", "-m", module], log, piped=True)
+        super().__init__(name, [sys.executable, "-P", "-m", __name__, module], log, piped=True)
         assert self.process.stdin and self.process.stdout
         self._orders = self.process.stdin
         self._answers = Connection(os.dup(self.process.stdout.fileno()), writable=False)
@@ -73,3 +74,7 @@ def serve(main: Callable[[Any, Callable[[object], None]], None]) -> None:
 
 def wait_for_parent() -> None:
     select.select([sys.stdin], [], [])
+
+
+if __name__ == "__main__":
+    serve(load(sys.argv[1]).main)

@@ -20,7 +20,3 @@ def main(setup: SwitchSetup, ready: Callable[[object], None]) -> None:
     with running_switch(ports, setup.target.address, setup.target.device_id) as grpc_port:
         ready((grpc_port, ports.loopback_port))
         daemon.wait_for_parent()
-
-
-if __name__ == "__main__":
-    daemon.serve(main)
