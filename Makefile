@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+# Installing compiles nothing, so Python must keep what it compiles on first use.
+unexport PYTHONDONTWRITEBYTECODE
 
 INSTALLED := $(VENV)/.installed
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard controller/approxsw/*/native/* \
@@ -12,13 +14,15 @@ demo: $(INSTALLED)
 	@$(BIN)/approxsw demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto --dist loadgroup $(ARGS)
+	$(BIN)/pytest --numprocesses auto --dist loadgroup -m 'not slow' $(ARGS)
 
 soak: $(INSTALLED)
+	$(BIN)/pytest -q -m slow
 	APPROXSW_SEEDS=2000 $(BIN)/pytest -q tests/simulation/test_faults.py
 	APPROXSW_SEEDS=200 $(BIN)/pytest -q tests/simulation/test_shedding.py -k unbiased
 	APPROXSW_SHED_MODELS=1000 $(BIN)/pytest -q tests/shedding/test_random_models.py
 	APPROXSW_LIVE_RUNS=200 $(BIN)/pytest -q tests/deployment/test_live_faults.py
+	APPROXSW_FRAMES=100000 $(BIN)/pytest -q tests/softswitch/test_sanitizers.py
 	APPROXSW_REQUESTS=100000 $(BIN)/pytest -q tests/sume/test_externs.py
 
 lint: $(INSTALLED)
@@ -45,7 +49,7 @@ install: $(INSTALLED)
 
 $(INSTALLED): $(BUILD_INPUTS)
 	test -x $(BIN)/pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[test,lint]'
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-compile --editable '.[test,lint]'
 	touch $@
 
 clean:

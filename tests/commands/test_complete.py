@@ -45,6 +45,7 @@ def test_compressed_and_transcoded_inputs_are_completed(shell, cut):
     assert b"2\\udcff.gz" in shell("report", "report.json", "-o", "-")[0]
 
 
+@pytest.mark.slow
 def test_many_sums_go_beside_the_report_and_options_are_kept(shell):
     shell.write(
         "map.sh",

@@ -95,6 +95,7 @@ def test_the_page_draws_an_interval_that_holds_zero_from_zero():
     assert [(row.interval.left, row.interval.width) for row in rows] == [(0, 100), (40, 40)]
 
 
+@pytest.mark.slow
 def test_reproduce_writes_its_figures_and_their_numbers(shell):
     texts = [f"{n} {text[n * 100 :]}" for n, text in enumerate(TEXTS * 2)]
     workload.write_inputs(texts, shell.folder / "in")

@@ -82,10 +82,11 @@ def test_first_attempts_give_way_to_their_parts_when_tasks_are_waiting(shell, sp
 
 
 def test_reports_train_a_model_that_is_judged_on_other_jobs(shell):
-    mapper = shlex.join([sys.executable, "-I", "-S", priced_mapper.__file__, "0.004", "12"])
-    texts = [LINES.upper() if task < 3 else LINES for task in range(40)]
+    mapper = shlex.join([sys.executable, "-I", "-S", priced_mapper.__file__, "0.03", "6"])
+    lines = "".join(LINES.splitlines(True)[:20])
+    texts = [lines.upper() if task < 3 else lines for task in range(40)]
     workload.write_inputs(texts, shell.folder / "in")
-    job = "run", "in", "-o", "out", "--mapper", mapper, "--workers", 10, "--glimpse-delay", 0.05
+    job = "run", "in", "-o", "out", "--mapper", mapper, "--workers", 14, "--glimpse-delay", 0.05
     for report in "abc":
         shell(*job, "--method", "wait", "--report", report)
 

@@ -45,6 +45,7 @@ def test_reducers_on_several_hosts(shell, switch, hosts, watched_by):
     assert report["task_details"][0]["stand_ins"]
 
 
+@pytest.mark.slow
 def test_a_burst_over_a_lossy_link_is_exact(shell, switch):
     workload.write_inputs(TEXTS * 2, shell.folder / "in")
     topology = shell.write("lossy.json", pair_with({"loss": "5%", "bandwidth": 100}))

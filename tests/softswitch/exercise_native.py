@@ -1,6 +1,7 @@
 """Puts random input through all the C code. `test_sanitizers.py` runs it instrumented."""
 
 import json
+import os
 import random
 import socket
 import threading
@@ -18,10 +19,12 @@ from approxsw.sume.emulation import EmulatedBoard
 from approxsw.topology.routes import Routes
 from tests.support.traffic import random_frame, random_update
 
+FRAMES = int(os.environ.get("APPROXSW_FRAMES", 30_000))
+
 
 def exercise_core(rng, core):
     installed = set()
-    for number in range(100_000):
+    for number in range(FRAMES):
         if number % 20 == 0:
             verb, entity = random_update(rng, installed)
             (core.remove if verb is Verb.DELETE else core.put)(entity)
@@ -31,7 +34,7 @@ def exercise_core(rng, core):
 def exercise_sume_core(rng):
     board = EmulatedBoard()
     driver, installed = SumeDriver(board, print), set()
-    for number in range(30_000):
+    for number in range(FRAMES // 3):
         if number % 20 == 0:
             driver.write([random_update(rng, installed, sheds=False)])
         board.core.process(*random_frame(rng))

@@ -7,6 +7,10 @@ import sys
 from contextlib import suppress
 
 import psutil
+from typer.testing import CliRunner
+
+from approxsw.cli import ctl
+from approxsw.errors import ApproxSWError
 
 
 class Shell:
@@ -53,9 +57,14 @@ class Shell:
         return self.finish(self.start(*arguments, **options), status)
 
     def ctl(self, *arguments):
-        """The answer as JSON, or None while no controller gives one."""
-        stdout, _ = self.start("ctl", *arguments, "--json").communicate(timeout=100)
-        return json.loads(stdout or "null")
+        """The answer as JSON, or None while no controller gives one.
+
+        It runs in this process, since tests ask again and again while they wait.
+        """
+        variables = {"APPROXSW_RUNTIME_DIR": self.environment["APPROXSW_RUNTIME_DIR"]}
+        result = CliRunner().invoke(ctl.app, [*map(str, arguments), "--json"], env=variables)
+        assert isinstance(result.exception, ApproxSWError | None), result.exception
+        return json.loads(result.stdout or "null")
 
     def processes(self, word=""):
         """Those with `word` in their command. Any process may end while it is looked at."""
