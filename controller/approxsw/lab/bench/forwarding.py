@@ -10,7 +10,7 @@ import socket
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
@@ -22,6 +22,7 @@ from approxsw.job.master import Master
 from approxsw.job.plan import Plan
 from approxsw.job.processes import fork
 from approxsw.lab.bench.measure import Figure, Setup, check, ratios
+from approxsw.runtime.daemon import Daemon
 from approxsw.runtime.deployment import Deployment
 from approxsw.runtime.fabric import Fabric, loopback_fabric
 from approxsw.runtime.mininet_fabric import mininet_network
@@ -37,6 +38,7 @@ _WINDOW, _BMV2_WINDOW = 128, 48
 # Runs are short, so each round takes many turns.
 _TURNS = 5
 _MAP, _PLAIN = "Map packets", "plain UDP"
+_ALONE = "embedded, controller paused"
 _TITLE = "Forwarding without loss"
 
 Rate = Callable[[], float]
@@ -54,6 +56,8 @@ def figures(setup: Setup) -> Iterator[Figure]:
             f"embedded, {_MAP}": partial(pump, loopback, watched=True),
             f"embedded, {_PLAIN}": partial(pump, loopback),
             "a bare C relay": partial(pump, relay),
+            f"{_ALONE}, {_MAP}": partial(pump, loopback, watched=True, alone=True),
+            f"{_ALONE}, {_PLAIN}": partial(pump, loopback, alone=True),
         }
         try:
             bmv2 = stack.enter_context(mininet_network(Deployment("bmv2"))).fabric
@@ -71,6 +75,8 @@ def figures(setup: Setup) -> Iterator[Figure]:
         (f"embedded, {_MAP}", f"embedded, {_PLAIN}"),
         (f"embedded, {_MAP}", "a bare C relay"),
         (f"embedded, {_MAP}", f"BMv2, {_MAP}"),
+        (f"{_ALONE}, {_MAP}", f"{_ALONE}, {_PLAIN}"),
+        (f"{_ALONE}, {_MAP}", "a bare C relay"),
         (f"BMv2, {_MAP}", f"BMv2, {_PLAIN}"),
     ):
         if baseline in rates:
@@ -103,6 +109,7 @@ def _rate(
     fabric: Fabric,
     *,
     watched: bool = False,
+    alone: bool = False,
     count: int = _PACKETS,
     window: int = _WINDOW,
 ) -> float:
@@ -112,6 +119,7 @@ def _rate(
         closing(Link(worker)) as source,
         closing(Link(fabric.reducer, service=watched)) as sink,
         _open_job(job, fabric, sink),
+        _paused(fabric.controller) if alone and fabric.controller else nullcontext(),
         socket.socket(fileno=os.dup(source.fileno())) as sender,
     ):
         ip, port = sink.address
@@ -125,6 +133,16 @@ def _rate(
         seconds = time.perf_counter() - began_at
     check(arrived == count, f"{count - arrived} packets were lost")
     return count / seconds
+
+
+@contextmanager
+def _paused(controller: Daemon) -> Iterator[None]:
+    """Its rules stay in force, and its processor is left to the switch."""
+    controller.process.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        controller.process.send_signal(signal.SIGCONT)
 
 
 @cache
