@@ -45,7 +45,8 @@ def figures(setup: Setup) -> Iterator[Figure]:
         job = texts(_LONG_TASKS)
         for name, options in ways.items():
             times[name].append(_run(setup.scratch, job, *options).seconds)
-        for predicts in (False, True, True, False):
+        # A few percent are hard to tell from noise, so these take more turns.
+        for predicts in (False, True, True, False) * 3:
             options = (*backup, *["--predictor", model] * predicts)
             calm[predicts].append(_run(setup.scratch, texts(0), *options).seconds)
     yield from (Figure(f"{_TITLE}: {name}", "s", times[name], _TITLE) for name in times)
