@@ -2,11 +2,11 @@ import os
 import pty
 import signal
 import subprocess
-from contextlib import suppress
 
 import pytest
 
 from tests.support.jobs import HELD_JOB_EXACT, held_job, wait_for_donors
+from tests.support.tools import screen_blocks
 
 
 @pytest.fixture
@@ -38,13 +38,11 @@ def test_top_is_live_on_a_terminal(shell, job):
     shell.environment["TERM"] = "xterm"
     top = shell.start("ctl", "top", stdout=terminal)
     os.close(terminal)
-    shown = b""
-    with suppress(OSError), open(screen, "rb", buffering=0) as reader:
-        while shown.count(b"5: 100%") < 2:
-            shown += reader.read(4096)
-        top.send_signal(signal.SIGINT)
-        while reader.read(4096):
-            pass
+    shown, blocks = b"", screen_blocks(screen)
+    while shown.count(b"5: 100%") < 2:
+        shown += next(blocks)
+    top.send_signal(signal.SIGINT)
+    list(blocks)
     shell.finish(top)
 
 

@@ -3,13 +3,12 @@ import os
 import pty
 import subprocess
 import termios
-from contextlib import suppress
 
 import pytest
 
 from approxsw.lab import workload
 from tests.support.jobs import TEXTS, sequential
-from tests.support.tools import wait_until
+from tests.support.tools import screen_blocks, wait_until
 
 
 def test_a_word_count_equals_the_sequential_one(shell):
@@ -84,11 +83,10 @@ def test_a_terminal_shows_progress_with_names_as_text(shell):
     process = shell.start("run", name, "-o", "out", "--mapper", mapper, stderr=terminal)
     os.close(terminal)
     shown = b""
-    with suppress(OSError), open(screen, "rb", buffering=0) as reader:
-        while block := reader.read(4096):
-            shown += block
-            if b"name" in shown:
-                shell.write("seen", "")
+    for block in screen_blocks(screen):
+        shown += block
+        if b"name" in shown:
+            shell.write("seen", "")
     shell.finish(process)
     assert b"0 of 1 tasks" in shown and b"Exact result" in shown
     assert rb"[bold]\x1b[2Jname" in shown and b"\x1b[2J" not in shown
@@ -105,10 +103,7 @@ def test_a_terminal_that_takes_nothing_does_not_hold_up_the_job(shell):
     finally:
         termios.tcflow(terminal, termios.TCOON)
         os.close(terminal)
-        shown = b""
-        with suppress(OSError), open(screen, "rb", buffering=0) as reader:
-            while block := reader.read(4096):
-                shown += block
+        shown = b"".join(screen_blocks(screen))
     shell.finish(process)
     hide_cursor, show_cursor = b"\x1b[?25l", b"\x1b[?25h"
     assert shown.index(hide_cursor) < shown.index(show_cursor) < shown.index(b"Exact result")

@@ -4,6 +4,7 @@ import os
 import shutil
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -35,6 +36,13 @@ def _skip_unless(variable, reason):
     if os.environ.get(variable) == "1":
         pytest.fail(f"{reason}, and {variable}=1")
     pytest.skip(reason)
+
+
+def screen_blocks(screen):
+    """What a pseudo-terminal is sent. Linux marks its last writer's end with an error."""
+    with suppress(OSError), open(screen, "rb", buffering=0) as reader:
+        while block := reader.read(4096):
+            yield block
 
 
 def wait_until(condition, seconds=30):
