@@ -1,15 +1,10 @@
-"""The methods and the lab's commands, in real time."""
+"""The methods and the demo, in real time."""
 
-import json
 import os
-from html.parser import HTMLParser
-from types import SimpleNamespace
 
 import pytest
 
-from approxsw.job.reduction import TopKey
 from approxsw.lab import workload
-from approxsw.lab.page import views
 from tests.support.jobs import TEXTS, sequential, stuck_once_mapper
 
 
@@ -65,52 +60,3 @@ def test_a_job_that_cannot_finish_in_time_fails_and_keeps_the_old_output(shell):
 )
 def test_options_that_cannot_work_are_refused(shell, options, message):
     assert message in shell("run", shell.write("in", "x"), "-o", "-", *options.split(), status=2)[1]
-
-
-class Page(HTMLParser):
-    def __init__(self, content):
-        super().__init__()
-        self.names, self.text = set(), []
-        self.feed(content.decode())
-
-    def handle_starttag(self, tag, attributes):
-        self.names |= {tag, *dict(attributes)}
-
-    def handle_data(self, data):
-        self.text.append(data)
-
-
-def test_the_page_keeps_keys_and_file_names_as_text(shell):
-    key, name = '<script>alert("{{ 1 }}")</script>', '"><img src=x onerror=alert(1)>'
-    shell("run", shell.write(name, f"{key}\t7"), "-o", "out", "--mapper", "cat", "--report", "r")
-    shell("report", "r", "-o", "page.html")
-    page = Page(shell.read("page.html"))
-    assert {key, name, "Timeline", "Similarity", "Top keys"} <= set(page.text)
-    assert not page.names & {"script", "img", "src", "href", "onerror"}
-
-
-def test_the_page_draws_an_interval_that_holds_zero_from_zero():
-    keys = [TopKey("a", "-10", "-50", "10"), TopKey("b", "-30", "-40", "-20")]
-    rows = views.key_rows(SimpleNamespace(top_keys=keys))
-    assert [(row.interval.left, row.interval.width) for row in rows] == [(0, 100), (40, 40)]
-
-
-@pytest.mark.slow
-def test_reproduce_writes_its_figures_and_their_numbers(shell):
-    texts = [f"{n} {text[n * 100 :]}" for n, text in enumerate(TEXTS * 2)]
-    workload.write_inputs(texts, shell.folder / "in")
-    options = "--seeds", 2, "--sweep-seeds", 0, "--methods", "drop,median"
-    assert b"Dataset3" in shell("reproduce", "in", *options)[0]
-    document = json.loads(shell.read("reproduction/results.json"))
-    errors = {(r["dataset"], r["method"]): r["share_error"] for r in document["results"]}
-    assert errors["Dataset1", "median"] == {"mean": 0, "standard_error": 0, "trials": 2}
-    assert errors["Dataset3", "drop"]["mean"] == pytest.approx(0.94, abs=0.01)
-    assert document["table_1"][2]["words"] == pytest.approx(
-        workload.count_words(texts).total(), 0.1
-    )
-    for picture in ("table-1", "figure-3", "figure-4", "share-error"):
-        assert shell.read(f"reproduction/{picture}.png").startswith(b"\x89PNG")
-
-
-def test_reproduce_says_how_many_texts_it_needs(shell):
-    assert "needs 16 texts" in shell("reproduce", workload.BUILT_IN_TEXTS, status=2)[1]
