@@ -32,7 +32,7 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/pip install --quiet --disable-pip-version-check 'pyspark>=4'
-	@$(BIN)/python -m approxsw.lab.bench $(ARGS)
+	@$(BIN)/python -m benchmarks $(ARGS)
 
 mininet: $(INSTALLED)
 	@$(if $(filter 0,$(shell id -u)),,sudo) $(BIN)/approxsw net up $(ARGS)

@@ -56,5 +56,5 @@ def test_a_package_imports_only_from_the_layers_before_it():
 def test_the_job_processes_import_nothing_that_is_slow_to_load():
     code = "import sys, approxsw.cli.main; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "approxsw.job.worker" in modules
+    assert "approxsw.job.worker.process" in modules
     assert not {"grpc", "numpy", "scapy"} & set(modules)

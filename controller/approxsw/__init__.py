@@ -1,16 +1,18 @@
 """ApproxSW: a P4 switch and its controller that take the straggler tail off MapReduce jobs."""
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING
 
 from approxsw.errors import ApproxSWError, InputError, JobError, SwitchError
+from approxsw.moved import MovedImporter
 
 if TYPE_CHECKING:
+    from approxsw.reports.load import load_report
     from approxsw.runtime.api import Progress, Report, Result, run
-    from approxsw.runtime.completion import complete
-    from approxsw.runtime.report_file import load_report
+    from approxsw.runtime.complete import complete
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "ApproxSWError",
     "InputError",
@@ -23,11 +25,12 @@ __all__ = [
     "load_report",
     "run",
 ]
-_MODULES = {"complete": "completion", "load_report": "report_file"}
+_MODULES = {"complete": "runtime.complete", "load_report": "reports.load"}
+sys.meta_path.insert(0, MovedImporter)
 
 
 def __getattr__(name: str) -> object:
     """Imports the API on first use, so that the package's other processes do not pay for it."""
     if name not in __all__:
         raise AttributeError(f"module 'approxsw' has no attribute {name!r}")
-    return getattr(import_module(f"approxsw.runtime.{_MODULES.get(name, 'api')}"), name)
+    return getattr(import_module(f"approxsw.{_MODULES.get(name, 'runtime.api')}"), name)

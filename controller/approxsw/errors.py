@@ -27,3 +27,11 @@ class SwitchError(ApproxSWError):
 
 class RejectedWriteError(SwitchError):
     """A switch has refused some updates of a write, so trying again would not help."""
+
+
+def stalled(seconds: float, stage: str) -> JobError:
+    """Returns the error for a job that has passed its `--stall-timeout`."""
+    return JobError(
+        f"nothing has moved for {seconds:g} s in {stage}. "
+        "If that is expected, raise --stall-timeout"
+    )

@@ -89,7 +89,7 @@ def start_waiting(shell, address):
 def test_the_tasks_of_a_dead_worker_run_elsewhere(shell):
     with dask_cluster(shell, threads=1, launchers=((), (), ())) as (address, processes):
         process = start_waiting(shell, address)
-        [helper] = [p for p in shell.processes("dask_engine") if p.ppid() == processes[1].pid]
+        [helper] = [p for p in shell.processes("engines.dask") if p.ppid() == processes[1].pid]
         for victim in (processes[1], *helper.children(), helper):
             victim.kill()
         shell.write("go", "")

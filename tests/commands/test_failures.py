@@ -174,7 +174,7 @@ def test_everything_ends_with_a_killed_master(shell):
 
 
 def daemon(shell, name):
-    [process] = shell.processes(f"approxsw.runtime.{name}_daemon")
+    [process] = shell.processes(f"approxsw.runtime.daemons.{name}_daemon")
     return process
 
 

@@ -9,8 +9,8 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from approxsw.errors import InputError
-from approxsw.job.inputs import Inputs
-from approxsw.job.sources import Piece, text_blocks
+from approxsw.job.input.finder import InputFinder
+from approxsw.job.input.sources import Piece, text_blocks
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def find(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def find(name):
-        sources = Inputs(tmp_path / "scratch", None, must_be_text=True).find([name])
+        sources = InputFinder(tmp_path / "scratch", None, must_be_text=True).find([name])
         return "".join(
             text for _, text in text_blocks(Piece(s, 0, s.size) for s in sources)
         ).split()

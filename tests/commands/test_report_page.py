@@ -3,8 +3,8 @@
 from html.parser import HTMLParser
 from types import SimpleNamespace
 
-from approxsw.job.reduction import TopKey
-from approxsw.lab.page import views
+from approxsw.job.output.types import TopKey
+from approxsw.reports.page import views
 
 
 class Page(HTMLParser):

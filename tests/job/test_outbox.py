@@ -1,6 +1,6 @@
 import zlib
 
-from approxsw.job.outbox import Outbox
+from approxsw.job.transport.outbox import Outbox
 from approxsw.policy.sampling import EVERY_KEY
 from approxsw.wire.constants import MAX_PAYLOAD_BYTES, Flag
 

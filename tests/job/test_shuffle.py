@@ -9,11 +9,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from approxsw.errors import InputError, JobError
-from approxsw.job.keys import BY_TAB, KeyFormat
-from approxsw.job.shuffle.log import Log, Store
+from approxsw.job.records.keys import BY_TAB, KeyFormat
+from approxsw.job.records.sums import sorted_lines
+from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.job.shuffle.memory import MIB, Memory
 from approxsw.job.shuffle.sorter import LineSorter, SumSorter
-from approxsw.job.sums import sorted_lines
 
 LINES = st.lists(st.text("ab\t.\0é", max_size=12).map(str.encode), max_size=60)
 FORMATS = st.builds(KeyFormat, st.sampled_from([b"\t", b".", b"ab"]), st.integers(1, 3))
@@ -24,7 +24,7 @@ def block_of(lines):
 
 
 def cramped(pool_bytes=128 << 10, write_bytes=2000):
-    return Store(Memory(pool_bytes, write_bytes))
+    return LogStore(Memory(pool_bytes, write_bytes))
 
 
 @given(LINES, FORMATS)

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from approxsw.errors import InputError
-from approxsw.job import sources, splits
-from approxsw.job.inputs import Inputs
-from approxsw.job.sources import clean_blocks
+from approxsw.job.input import sources, splits
+from approxsw.job.input.finder import InputFinder
+from approxsw.job.input.sources import clean_blocks
 
 
 def read_splits(folder, files, tasks=None, encoding=None):
@@ -17,7 +17,7 @@ def read_splits(folder, files, tasks=None, encoding=None):
     for name, content in files.items():
         (folder / "in" / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / "in" / name).write_bytes(content)
-    inputs = Inputs(folder, encoding, must_be_text=True)
+    inputs = InputFinder(folder, encoding, must_be_text=True)
     planned = splits.plan_splits(inputs.find([str(folder / "in")]), tasks, inputs.make_plain)
     return [b"".join(b for piece in s.pieces for b in clean_blocks(piece)) for s in planned]
 

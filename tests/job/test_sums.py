@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from approxsw.job.sums import NotANumberError, Sums, sorted_lines
+from approxsw.job.records.sums import NotANumberError, Sums, sorted_lines
 
 
 def total(*blocks):

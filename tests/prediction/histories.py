@@ -1,7 +1,7 @@
 import random
 
-from approxsw.policy.prediction.features import features
-from approxsw.policy.prediction.samples import PastJob, Sample
+from approxsw.prediction.features import features
+from approxsw.prediction.samples import PastJob, Sample
 from approxsw.wire.glimpse import Glimpse
 
 

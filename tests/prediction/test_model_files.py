@@ -4,7 +4,7 @@ import pickle
 import pytest
 
 from approxsw.errors import InputError
-from approxsw.runtime.predictor_file import dump_predictor, load_predictor
+from approxsw.prediction.model_file import dump_predictor, load_predictor
 from tests.prediction.histories import past_job
 from tests.support.tools import ROOT
 

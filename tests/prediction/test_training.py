@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from approxsw.errors import InputError
-from approxsw.policy.prediction import training
-from approxsw.policy.prediction.evaluation import cross_validate
-from approxsw.policy.prediction.features import ALL, features
-from approxsw.policy.prediction.predictor import Guess, value_of
-from approxsw.policy.prediction.samples import PastJob, Sample
-from approxsw.policy.prediction.thresholds import thresholds_for
+from approxsw.prediction import training
+from approxsw.prediction.evaluation import cross_validate
+from approxsw.prediction.features import ALL, features
+from approxsw.prediction.predictor import Guess, value_of
+from approxsw.prediction.samples import PastJob, Sample
+from approxsw.prediction.thresholds import thresholds_for
 from approxsw.wire.glimpse import Glimpse
 from tests.prediction.histories import past_job, sample
 

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from approxsw.errors import InputError
-from approxsw.policy.shedding.files import load_model
-from approxsw.policy.shedding.model import Branch, Model, Operator, Stream
+from approxsw.shedding.files import load_model
+from approxsw.shedding.model import Branch, Model, Operator, Stream
 from tests.support.tools import ROOT
 
 STORED = ROOT / "tests/formats/shed-model-1"

@@ -7,13 +7,13 @@ import numpy as np
 import pytest
 
 from approxsw.errors import InputError
-from approxsw.lab.bench import planners as bench
-from approxsw.lab.bench.measure import Setup
 from approxsw.lab.shedding.models import random_model, random_rates, two_node_chain
-from approxsw.policy.shedding.model import Model, Operator, Stream
-from approxsw.policy.shedding.planners import PLANNERS, make_planner
-from approxsw.policy.shedding.point_quadtree import PointQuadtree
-from approxsw.policy.shedding.table import PlanTooLargeError
+from approxsw.shedding.model import Model, Operator, Stream
+from approxsw.shedding.planners import PLANNERS, make_planner
+from approxsw.shedding.point_quadtree import PointQuadtree
+from approxsw.shedding.table import PlanTooLargeError
+from benchmarks import planners as bench
+from benchmarks.measure import BenchSetup
 from tests.shedding.oracle import checked_throughput
 
 every_planner = pytest.mark.parametrize("name", PLANNERS)
@@ -144,5 +144,5 @@ def test_wrong_rates_are_refused(rates, message):
 
 
 def test_the_benchmark_has_figures_for_every_planner(tmp_path):
-    figures = {f.name: f.median for f in bench.figures(Setup(1, tmp_path, tmp_path), models=2)}
+    figures = {f.name: f.median for f in bench.figures(BenchSetup(1, tmp_path, tmp_path), models=2)}
     assert all(figures[f"{name}, lookup, median model"] > 0 for name in PLANNERS)

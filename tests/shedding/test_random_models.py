@@ -8,10 +8,10 @@ from statistics import fmean
 import pytest
 
 from approxsw.lab.shedding.models import random_model, random_rates
-from approxsw.policy.shedding.linear import optimum
-from approxsw.policy.shedding.model import Branch, Model, Operator
-from approxsw.policy.shedding.network import Network
-from approxsw.policy.shedding.planners import PLANNERS, make_planner, table_maker
+from approxsw.shedding.linear import optimum
+from approxsw.shedding.model import Branch, Model, Operator
+from approxsw.shedding.network import FlowNetwork
+from approxsw.shedding.planners import PLANNERS, make_planner, table_maker
 from tests.shedding.oracle import best_throughput, checked_throughput
 
 MODELS = int(os.environ.get("APPROXSW_SHED_MODELS", 24))
@@ -66,7 +66,7 @@ def test_so_they_are_with_zeros_and_far_apart_numbers(seed):
 @pytest.mark.parametrize("seed", range(MODELS // 3))
 def test_a_table_is_within_epsilon_before_spare_capacity_is_handed_out(name, seed):
     rng = Random(seed)
-    for _, part in Network(random_model(rng, most_outputs=3)).groups():
+    for _, part in FlowNetwork(random_model(rng, most_outputs=3)).groups():
         table, losses = table_maker(name)(part, 0.05), []
         for _ in range(RATES):
             rates = random_rates(rng, part.model)

@@ -10,7 +10,7 @@ from functools import partial
 
 import pytest
 
-from approxsw.job.ledger import Ledger
+from approxsw.job.master.ledger import Ledger
 from approxsw.lab.simulation.cluster import Cluster
 from approxsw.lab.simulation.network import Faults
 from approxsw.wire.settings import Method, Settings

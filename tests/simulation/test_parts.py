@@ -6,7 +6,7 @@ from functools import partial
 import pytest
 
 from approxsw.errors import JobError
-from approxsw.job.plan import Attempt
+from approxsw.job.spec.plan import Attempt
 from approxsw.lab.simulation.cluster import Cluster
 from approxsw.lab.simulation.network import Faults
 from approxsw.wire.settings import Method, Settings

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from approxsw.job import shards
+from approxsw.job.estimation import shards
 from approxsw.lab.simulation.cluster import Cluster
 from approxsw.lab.simulation.network import Faults
-from approxsw.policy.admission import Room, banks_for, refusal
+from approxsw.policy.pushback import Room, banks_for, refusal
 from approxsw.policy.sampling import hash_threshold, most_announced
 from approxsw.wire.geometry import SUME, V1MODEL
 from approxsw.wire.messages import Demand, Status

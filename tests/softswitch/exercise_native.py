@@ -9,8 +9,8 @@ import threading
 import approxsw
 from approxsw.control import forwarding
 from approxsw.job import _lines
-from approxsw.job.outbox import Outbox
-from approxsw.job.sums import NotANumberError
+from approxsw.job.records.sums import NotANumberError
+from approxsw.job.transport.outbox import Outbox
 from approxsw.pipeline.entities import Verb
 from approxsw.softswitch.core import Core
 from approxsw.softswitch.ports import Ports

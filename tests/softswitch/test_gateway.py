@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 
 from approxsw.control import forwarding
-from approxsw.job.link import Link, Site
+from approxsw.job.transport.udp import Link, Site
 from approxsw.softswitch.core import Core
 from approxsw.softswitch.ports import Ports
 from approxsw.topology.model import loopback_topology

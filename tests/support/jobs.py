@@ -1,6 +1,6 @@
 """Inputs and mappers for jobs in real time."""
 
-from approxsw.job.sums import sorted_lines
+from approxsw.job.records.sums import sorted_lines
 from approxsw.lab import workload
 from tests.support.tools import wait_until
 

@@ -5,9 +5,9 @@ from typing import Annotated
 from typer import Argument, Option
 
 from approxsw.cli import options
-from approxsw.cli.terminal import plural, progress_display, say
+from approxsw.cli.display.terminal import plural, progress_display, say
 from approxsw.errors import InputError
-from approxsw.runtime.choices import STALL_TIMEOUT_SECONDS
+from approxsw.options.checks import STALL_TIMEOUT_SECONDS
 
 
 def complete(
@@ -20,7 +20,8 @@ def complete(
     stall_timeout: options.StallTimeout = STALL_TIMEOUT_SECONDS,
 ) -> None:
     """Make an approximate result exact. Only what is missing runs again."""
-    from approxsw.runtime import completion, report_file  # pydantic is slow to import.
+    from approxsw.reports import load as report_file  # pydantic is slow to import.
+    from approxsw.runtime import complete as completion  # pydantic is slow to import.
 
     earlier = report_file.load_report(report)
     if output is None and earlier.remainder and earlier.remainder.recipe.output is None:

@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from approxsw.cli import options
-from approxsw.cli.terminal import Interrupted, say
+from approxsw.cli.display.terminal import Interrupted, say
 from approxsw.errors import InputError
-from approxsw.runtime.deployment import ControllerSetup, Deployment
+from approxsw.runtime.daemons.setup import ControllerSetup, Deployment
 from approxsw.topology.model import Tls
 
 PemFile = Annotated[str | None, Option(metavar="PEM", help="For a switch that checks its clients.")]
@@ -50,9 +50,9 @@ def controller(
 ) -> None:
     """Control switches that are already running, until Ctrl-C."""
     from approxsw.pipeline.compiler import compile_program
-    from approxsw.runtime.board_fabric import board_topology
-    from approxsw.runtime.controller_daemon import run_controller
-    from approxsw.runtime.targets import find_targets
+    from approxsw.runtime.daemons.controller_daemon import run_controller
+    from approxsw.runtime.networks.discovery import find_targets
+    from approxsw.runtime.networks.sume import board_topology
 
     if bool(tls_cert) != bool(tls_key) or (tls_cert and not tls_ca):
         raise InputError("--tls-cert and --tls-key go together, and with --tls-ca")

@@ -8,7 +8,7 @@ from typing import Annotated, Any
 from typer import Argument, Option, Typer
 
 from approxsw.errors import InputError
-from approxsw.runtime import admin
+from approxsw.runtime.daemons import admin
 
 app = Typer(no_args_is_help=True, help="Look into a running controller, and command it.")
 
@@ -24,7 +24,7 @@ def _show(controller: int | None, as_json: bool, operation: str, **arguments: ob
     if as_json:
         print(json.dumps(answer))
     else:
-        from approxsw.cli import tables  # Rich is slow to import.
+        from approxsw.cli.display import tables  # Rich is slow to import.
 
         tables.console().print(getattr(tables, operation)(answer))
 
@@ -79,7 +79,7 @@ def reset(as_json: Json = False, controller: Controller = None) -> None:
 @app.command()
 def top(job: Job = None, controller: Controller = None) -> None:
     """Watch progress, marks and probabilities. Ctrl-C ends it."""
-    from approxsw.cli.top import watch
+    from approxsw.cli.display.top import watch
 
     watch(controller, job)
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from approxsw.cli.terminal import printable
+from approxsw.cli.display.terminal import printable
 
 
 def decode(

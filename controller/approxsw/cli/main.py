@@ -24,7 +24,7 @@ from approxsw.cli import (
     sume,
     worker,
 )
-from approxsw.cli.terminal import Interrupted, log_to_stderr, say
+from approxsw.cli.display.terminal import Interrupted, log_to_stderr, say
 from approxsw.errors import ApproxSWError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)

@@ -8,9 +8,9 @@ from typing import Annotated
 from typer import Option, Typer
 
 from approxsw.cli import options
-from approxsw.cli.terminal import Interrupted, plural, say
-from approxsw.runtime import networks
-from approxsw.runtime.deployment import Deployment
+from approxsw.cli.display.terminal import Interrupted, plural, say
+from approxsw.runtime.daemons.setup import Deployment
+from approxsw.runtime.networks import standing as networks
 
 app = Typer(no_args_is_help=True, help="Keep a Mininet network up for several jobs.")
 
@@ -29,7 +29,7 @@ def up(
     """Bring a network up, with Mininet's prompt. Leaving the prompt takes it down."""
     from approxsw.net import requirements
     from approxsw.net.prompt import prompt
-    from approxsw.runtime.mininet_fabric import mininet_network
+    from approxsw.runtime.networks.mininet import mininet_network
 
     switch = switch or ("bmv2" if program or requirements.BMV2.find() else "embedded")
     deployment = Deployment.of(switch, topology, pcap, program, policy)

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from approxsw.cli.terminal import plural, say
+from approxsw.cli.display.terminal import plural, say
 from approxsw.errors import InputError
-from approxsw.policy.prediction.samples import RECALL
-from approxsw.runtime.output import check_destinations, write_together
-from approxsw.runtime.predictor_file import NotAPredictorError, dump_predictor, load_predictor
+from approxsw.files import check_destinations, write_together
+from approxsw.prediction.model_file import NotAPredictorError, dump_predictor, load_predictor
+from approxsw.prediction.samples import RECALL
 
 if TYPE_CHECKING:
-    from approxsw.policy.prediction.evaluation import Evaluation
+    from approxsw.prediction.evaluation import Evaluation
 
 app = Typer(no_args_is_help=True, help="Learn from past jobs which tasks will be long.")
 
@@ -41,8 +41,8 @@ def train(
 ) -> None:
     """Make a model for approxsw run --predictor."""
     _check(recall, long)
-    from approxsw.policy.prediction import training
-    from approxsw.runtime.past_jobs import load_history
+    from approxsw.prediction import training
+    from approxsw.prediction.history import load_history
 
     check_destinations([output], (Path(os.path.realpath(name)) for name in reports))
     jobs = load_history(reports)
@@ -71,8 +71,8 @@ def evaluate(
 ) -> None:
     """Compare a model with simpler rules. Show precision at a recall, and what it relies on."""
     _check(recall, long)
-    from approxsw.policy.prediction import evaluation
-    from approxsw.runtime.past_jobs import check_delays, load_history
+    from approxsw.prediction import evaluation
+    from approxsw.prediction.history import check_delays, load_history
 
     try:
         model = load_predictor(files[0])

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from approxsw.runtime.output import check_destinations, write_together
+from approxsw.files import check_destinations, write_together
 
 
 def report(
@@ -18,8 +18,8 @@ def report(
     ],
 ) -> None:
     """Show a job's report as one self-contained web page."""
-    from approxsw.lab.page.render import render_page
-    from approxsw.runtime.report_file import load_report
+    from approxsw.reports.load import load_report
+    from approxsw.reports.page.render import render_page
 
     loaded = load_report(report_file)
     check_destinations([output], [Path(os.path.realpath(report_file))])

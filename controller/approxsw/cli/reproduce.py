@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Annotated, cast
 from typer import Argument, Option
 
 from approxsw.cli import options
-from approxsw.cli.terminal import printable, say
+from approxsw.cli.display.terminal import printable, say
 from approxsw.errors import InputError
-from approxsw.runtime.deployment import Deployment, SwitchName
-from approxsw.runtime.output import check_destinations, write_together
+from approxsw.files import check_destinations, write_together
+from approxsw.runtime.daemons.setup import Deployment, SwitchName
 
 if TYPE_CHECKING:
     from approxsw.lab.paper.experiment import Cell

@@ -5,12 +5,12 @@ from typing import Annotated, cast, get_args
 from typer import Argument, Exit, Option
 
 from approxsw.cli import BEGAN_AT, options
-from approxsw.cli.summary import summarise
-from approxsw.cli.terminal import progress_display, say
+from approxsw.cli.display.summary import summarise
+from approxsw.cli.display.terminal import progress_display, say
 from approxsw.job.shuffle.memory import POOL_BYTES
+from approxsw.options.checks import STALL_TIMEOUT_SECONDS, MethodName
 from approxsw.runtime import api
-from approxsw.runtime.choices import STALL_TIMEOUT_SECONDS, MethodName
-from approxsw.runtime.deployment import SwitchName
+from approxsw.runtime.daemons.setup import SwitchName
 from approxsw.runtime.placement import EngineName
 from approxsw.wire.settings import Settings
 

@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from typer import Argument, Option, Typer
 
-from approxsw.cli.terminal import printable, say
+from approxsw.cli.display.terminal import printable, say
 from approxsw.errors import InputError
-from approxsw.runtime.output import check_destinations, write_together
+from approxsw.files import check_destinations, write_together
 
 if TYPE_CHECKING:
     from approxsw.lab.shedding.compare import Point
-    from approxsw.policy.shedding.plan import Plan
+    from approxsw.shedding.plan import Plan
 
 _FORMAT_VERSION = 1
 _MOST_STREAMS = 16
@@ -38,8 +38,8 @@ def plan(
     as_json: Annotated[bool, Option("--json", help="Print JSON.")] = False,
 ) -> None:
     """Show what share of each stream to keep at the given rates."""
-    from approxsw.policy.shedding.files import load_model
-    from approxsw.policy.shedding.planners import checked_rates, make_planner
+    from approxsw.shedding.files import load_model
+    from approxsw.shedding.planners import checked_rates, make_planner
 
     model = load_model(model_file)
     offered = checked_rates(model, _numbers(rates, float, "--rates", "1,0.5"))
@@ -79,7 +79,7 @@ def compare(
         raise InputError(
             f"{error.name} is missing. Run: pip install 'approxsw[report,shed]'"
         ) from None
-    from approxsw.policy.shedding.files import load_model
+    from approxsw.shedding.files import load_model
 
     shares = sorted(set(_numbers(epsilons, float, "--epsilons", "0.05,0.1")))
     counts = sorted(set(_numbers(streams, int, "--streams", "2,3")))

@@ -9,9 +9,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from approxsw.cli.terminal import Interrupted, plural, printable, say
+from approxsw.cli.display.terminal import Interrupted, plural, printable, say
 from approxsw.errors import InputError, JobError
-from approxsw.runtime import registry
+from approxsw.runtime.daemons import registry
 from approxsw.sume.project import Project
 
 app = Typer(no_args_is_help=True, help="Build for a NetFPGA-SUME, program it and test it.")

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from approxsw.runtime.choices import MAX_WORKERS, default_workers
-from approxsw.runtime.handshake import parse_address
-from approxsw.runtime.joining import work_for
+from approxsw.options.checks import MAX_WORKERS, default_workers
+from approxsw.runtime.engines.remote.handshake import parse_address
+from approxsw.runtime.engines.remote.worker_main import work_for
 
 
 def worker(

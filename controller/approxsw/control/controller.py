@@ -7,12 +7,12 @@ from collections.abc import Callable
 from functools import partial
 
 from approxsw.control.driver import Driver
-from approxsw.control.job import Job, grant
 from approxsw.control.shedding import Shedder
 from approxsw.control.switch import Switch
-from approxsw.policy.admission import MAX_STREAMS, Room, refusal, streams_for
+from approxsw.control.watched_job import WatchedJob, grant
 from approxsw.policy.paper import built_in_policy
 from approxsw.policy.policy import ROUND_SECONDS, PolicyFactory
+from approxsw.policy.pushback import MAX_STREAMS, Room, refusal, streams_for
 from approxsw.topology.model import Topology
 from approxsw.topology.routes import plan_routes
 from approxsw.wire.constants import Flag, Kind
@@ -35,7 +35,7 @@ class Controller:
         self._make_policy = make_policy
         self.shedder = Shedder(topology, self._routes)
         self.switches: dict[str, Switch] = {}
-        self.jobs: dict[int, Job] = {}
+        self.jobs: dict[int, WatchedJob] = {}
         self._ended: deque[int] = deque(maxlen=MAX_JOBS)
         """An OPEN that its CLOSE has overtaken must not hold banks for a whole lease."""
         self.malformed_packets = 0
@@ -84,7 +84,7 @@ class Controller:
         due = (switch.next_round_at for switch in self.switches.values())
         return min((at for at in due if at > now), default=now + ROUND_SECONDS)
 
-    def _forget(self, job: Job) -> Job:
+    def _forget(self, job: WatchedJob) -> WatchedJob:
         self.shedder.release(job.id)
         return self.jobs.pop(job.id)
 
@@ -108,10 +108,10 @@ class Controller:
                 return
             policy, switch = self._make_policy(opening.settings), self.switches[ports[0].switch]
             first, *more = dict.fromkeys(port.number for port in ports)
-            job = self.jobs[packet.job] = Job(
-                packet.job, policy, switch, first, reply, opening.demand, more, opening.wishes
+            job = self.jobs[packet.job] = WatchedJob(
+                packet.job, policy, switch, first, reply, opening.demand, more, opening.services
             )
-            if weight := opening.wishes.shed_weight:
+            if weight := opening.services.shed_weight:
                 hosts, seed = list(filter(None, reducers)), opening.settings.seed
                 job.shedding = self.shedder.admit(job.id, weight, seed, hosts, switch)
         group, answer = group_of(packet.task), bool(packet.flags & Flag.ACK_NOW)
@@ -147,7 +147,7 @@ class Controller:
                 job.begin_round(now)
 
 
-def _lend_banks(job: Job) -> None:
+def _lend_banks(job: WatchedJob) -> None:
     banks, spare = job.switch.banks, job.spare_groups()
     for group in job.groups.values():
         if group.status is not Status.NO_BANK:

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Iterable
 
 from approxsw.control import views
-from approxsw.control.job import Job
 from approxsw.control.service import Service
 from approxsw.control.switch import Switch
 from approxsw.control.views import Row
+from approxsw.control.watched_job import WatchedJob
 from approxsw.errors import InputError, JobError
 from approxsw.policy.closing import within_budget
 
@@ -58,7 +58,7 @@ class Operations:
             raise JobError(f"the master has not closed task {task} by proxy. It may have finished")
         return {"job": views.job_name(chosen.id), "proxied": task}
 
-    def _order(self, number: int, name: str | None) -> Job:
+    def _order(self, number: int, name: str | None) -> WatchedJob:
         jobs = self._jobs(name)
         if len(jobs) != 1:
             raise InputError(
@@ -85,7 +85,7 @@ class Operations:
         attached = self._controller.switches
         return [attached[name] for name in self._service.connections if name in attached]
 
-    def _jobs(self, name: str | None) -> list[Job]:
+    def _jobs(self, name: str | None) -> list[WatchedJob]:
         prefix = (name or "").lower()
         jobs = [
             j for j in self._controller.jobs.values() if views.job_name(j.id).startswith(prefix)

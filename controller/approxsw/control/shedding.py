@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from approxsw.control.switch import Switch
 from approxsw.pipeline.entities import Count, Entry
-from approxsw.policy.overload import PERIOD_SECONDS, Overload, Traffic
+from approxsw.shedding.overload import PERIOD_SECONDS, Overload, Traffic
 from approxsw.topology.model import Host, Topology
 from approxsw.topology.routes import Routes, link_capacities, ports_on_way
 from approxsw.wire.constants import DRAW_BITS, SHED_SLOTS

@@ -5,10 +5,10 @@ from dataclasses import asdict
 from typing import Any
 
 from approxsw.control import duplication
-from approxsw.control.job import Job
 from approxsw.control.service import Service
 from approxsw.control.shedding import Shedder
 from approxsw.control.switch import Switch
+from approxsw.control.watched_job import WatchedJob
 from approxsw.pipeline.codec import Codec
 from approxsw.pipeline.entities import Entry, Group
 from approxsw.policy.snapshot import Task
@@ -33,7 +33,7 @@ def switches(service: Service) -> Iterator[Row]:
         }
 
 
-def jobs(jobs: Iterable[Job], shedder: Shedder | None = None) -> Iterator[Row]:
+def jobs(jobs: Iterable[WatchedJob], shedder: Shedder | None = None) -> Iterator[Row]:
     for job in jobs:
         yield {
             "job": job_name(job.id),
@@ -46,7 +46,7 @@ def jobs(jobs: Iterable[Job], shedder: Shedder | None = None) -> Iterator[Row]:
         }
 
 
-def tasks(jobs: Iterable[Job]) -> Iterator[Row]:
+def tasks(jobs: Iterable[WatchedJob]) -> Iterator[Row]:
     for job in jobs:
         for task in (task for group in job.groups.values() for task in group.tasks):
             donors = job.decisions.copies.get(task.id, {})
@@ -60,7 +60,7 @@ def tasks(jobs: Iterable[Job]) -> Iterator[Row]:
             }
 
 
-def task_state(job: Job, task: Task) -> str:
+def task_state(job: WatchedJob, task: Task) -> str:
     states = {
         "proxied": task.id in job.proxied,
         "finished": task.finished,
@@ -71,7 +71,7 @@ def task_state(job: Job, task: Task) -> str:
     return next((state for state, holds in states.items() if holds), "waiting")
 
 
-def similarity(jobs: Iterable[Job]) -> Iterator[Row]:
+def similarity(jobs: Iterable[WatchedJob]) -> Iterator[Row]:
     for job in jobs:
         for group in job.groups.values():
             if group.matrix is not None:

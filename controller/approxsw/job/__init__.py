@@ -1,1 +1,1 @@
-"""The hosts: splits, mappers, the transport, the reducer and the master."""
+"""What runs on the hosts: the master, the workers, the reducers and the transport between them."""

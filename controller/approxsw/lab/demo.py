@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from approxsw.lab import workload
+from approxsw.options.checks import MethodName
+from approxsw.reports.model import Report
 from approxsw.runtime.api import run
-from approxsw.runtime.choices import MethodName
-from approxsw.runtime.report import Report
 
 _TASK_SECONDS = 1.0
 _SLOW_TASKS = (2, 13)

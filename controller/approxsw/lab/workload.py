@@ -10,9 +10,9 @@ from itertools import cycle, islice
 from pathlib import Path
 
 from approxsw.errors import InputError
-from approxsw.job.inputs import Inputs
-from approxsw.job.sources import Piece, text_blocks
-from approxsw.job.sums import Number
+from approxsw.job.input.finder import InputFinder
+from approxsw.job.input.sources import Piece, text_blocks
+from approxsw.job.records.sums import Number
 from approxsw.lab import paced_mapper
 
 TASKS = 16
@@ -25,7 +25,7 @@ def load_texts(folder: Path, count: int) -> list[str]:
     """The first 10 kB of the folder's first texts. A shorter text is repeated to that size."""
     texts = []
     with tempfile.TemporaryDirectory() as scratch:
-        for source in Inputs(Path(scratch), None, must_be_text=True).find([str(folder)]):
+        for source in InputFinder(Path(scratch), None, must_be_text=True).find([str(folder)]):
             with closing(text_blocks([Piece(source, 0, source.size)])) as blocks:
                 _, text = next(blocks, (source, ""))
             if paced_mapper.words_of(text[:TEXT_BYTES]):

@@ -8,13 +8,13 @@ from approxsw.topology.model import Impairment
 _LOSS_SCALE = 1_000_000
 
 
-class Step(NamedTuple):
+class TcCommand(NamedTuple):
     command: list[str]
     needs: str
     """The kernel feature whose lack would make the command fail."""
 
 
-def steps(interface: str, impairment: Impairment) -> Iterator[Step]:
+def steps(interface: str, impairment: Impairment) -> Iterator[TcCommand]:
     if impairment.loss:
         # On the way out, since a switch reads its frames before any ingress hook sees them.
         hook = f'type filter hook egress device "{interface}" priority 0'
@@ -22,17 +22,17 @@ def steps(interface: str, impairment: Impairment) -> Iterator[Step]:
             f"numgen random mod {_LOSS_SCALE} < {round(impairment.loss * _LOSS_SCALE)} counter drop"
         )
         table = f"table netdev approxsw {{ chain {interface} {{ {hook}; {rule}; }}; }}"
-        yield Step(["nft", table], "a loss needs nftables' egress hook, from Linux 5.16")
+        yield TcCommand(["nft", table], "a loss needs nftables' egress hook, from Linux 5.16")
 
     add, parent = ["tc", "qdisc", "add", "dev", interface], ["root"]
     if impairment.megabits:
         rate = f"{max(round(impairment.megabits * 1000), 1)}kbit"
         burst = str(max(round(impairment.megabits * 500), 16_000))
         bucket = ["tbf", "rate", rate, "burst", burst, "latency", "50ms"]
-        yield Step(
+        yield TcCommand(
             [*add, "root", "handle", "1:", *bucket], "a bandwidth needs the kernel's sch_tbf"
         )
         parent = ["parent", "1:1"]
     if impairment.delay_ms:
         delay = ["netem", "delay", f"{round(impairment.delay_ms * 1000)}us"]
-        yield Step([*add, *parent, *delay], "a delay needs netem, the kernel's sch_netem")
+        yield TcCommand([*add, *parent, *delay], "a delay needs netem, the kernel's sch_netem")

@@ -1,1 +1,1 @@
-"""Puts a switch, a controller and an engine together."""
+"""Runs a job in real time: the Python API, and the processes and networks that it starts."""

@@ -9,28 +9,28 @@ from pathlib import Path
 from typing import Any
 
 from approxsw.errors import InputError
-from approxsw.job.inputs import Inputs
-from approxsw.job.mappers import Command, Function, MapFunction
-from approxsw.job.reduction import Reduction
+from approxsw.files import Content, check_destinations, is_stream, write_together
+from approxsw.job.input.finder import InputFinder
+from approxsw.job.input.splits import plan_splits
+from approxsw.job.master.time_limit import TimeLimit
+from approxsw.job.output.types import Reduction
 from approxsw.job.shuffle.memory import POOL_BYTES
-from approxsw.job.splits import plan_splits
-from approxsw.job.time_limit import TimeLimit
-from approxsw.policy.loading import load_policy
-from approxsw.runtime import choices
-from approxsw.runtime.choices import MAX_WORKERS, STALL_TIMEOUT_SECONDS, MethodName, Size
-from approxsw.runtime.deployment import Deployment, PathName, SwitchName
-from approxsw.runtime.driver import Job, drive
-from approxsw.runtime.output import Content, check_destinations, is_stream, write_together
+from approxsw.job.spec.commands import Command, Function, MapFunction
+from approxsw.options import checks as choices
+from approxsw.options.checks import MAX_WORKERS, STALL_TIMEOUT_SECONDS, MethodName, Size
+from approxsw.options.streaming import Pairs, StreamingOptions, pairs
+from approxsw.prediction.long_tasks import Splitter
+from approxsw.prediction.model_file import load_predictor
+from approxsw.reports.model import Report, make_report
+from approxsw.reports.remainder import MOST_INLINE_BYTES, SUMS_SUFFIX, Recipe, make_remainder, stamp
+from approxsw.runtime.daemons.setup import Deployment, PathName, SwitchName
+from approxsw.runtime.execution.event_loop import JobSpec, drive
+from approxsw.runtime.execution.monitor import OnProgress, Progress
 from approxsw.runtime.placement import EngineName, Placement
-from approxsw.runtime.predictor_file import load_predictor
-from approxsw.runtime.remainder import MOST_INLINE_BYTES, SUMS_SUFFIX, Recipe, make_remainder, stamp
-from approxsw.runtime.report import Report, make_report
 from approxsw.runtime.result import Result
-from approxsw.runtime.splitter import Splitter
-from approxsw.runtime.streaming_options import Pairs, StreamingOptions, pairs
-from approxsw.runtime.watch import OnProgress, Progress
+from approxsw.runtime.user_policy import load_policy
 from approxsw.wire.geometry import SUME
-from approxsw.wire.messages import Wishes
+from approxsw.wire.messages import Services
 from approxsw.wire.settings import Settings
 
 __all__ = ["Progress", "Report", "Result", "run"]
@@ -116,7 +116,7 @@ def run(
     settings = choices.choose_settings(
         method, seed, theta, exponent, max_proxied, deadline, paper, similarity_window, sums=sums
     )
-    wishes = Wishes(
+    services = Services(
         choices.choose_glimpse_delay(glimpse_delay, model),
         choices.choose_weight(weight, settings, shed=shed),
     )
@@ -141,7 +141,7 @@ def run(
         if placement.by_hand and isinstance(stages.mapper, Function):
             raise InputError("workers that are started by hand need a command as their mapper")
 
-        finder = Inputs(
+        finder = InputFinder(
             Path(scratch), encoding, must_be_text=not isinstance(stages.mapper, Command)
         )
         sources = finder.find(names)
@@ -155,7 +155,7 @@ def run(
 
         # The paper's rule takes a task that starts late for a straggler.
         all_at_once = placement.elsewhere or paper
-        job = Job(
+        job = JobSpec(
             splits,
             stages.mapper,
             settings,
@@ -169,15 +169,15 @@ def run(
             retries=stages.retries,
             make_policy=lambda settings: load_policy(policy)(settings),
             keep_finished_sums=report is not None,
-            luggage=stages.luggage if placement.dask or streaming.files else None,
-            wishes=wishes,
+            shipped=stages.shipped if placement.dask or streaming.files else None,
+            services=services,
             splitter=Splitter(model, finder.make_plain) if model else None,
         )
         with placement.ready_for(job) as (job, fabric):
             master, reduction = drive(job, fabric, on_progress)
 
         summary = make_report(master, reduction, splits, settings, began_at, time.monotonic())
-        summary = replace(summary, glimpse_delay=wishes.glimpse_delay)
+        summary = replace(summary, glimpse_delay=services.glimpse_delay)
         if summary.shed_records:
             reduction = replace(reduction, finished_blocks=())
         contents: list[tuple[str, Content]] = [] if output is None else [(output, reduction.blocks)]

@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any, Literal, Self, get_args
 
 from approxsw.errors import InputError
-from approxsw.job.link import Site
-from approxsw.runtime.dask_engine.client import dask_client, require_dask
-from approxsw.runtime.deployment import Deployment
-from approxsw.runtime.driver import Job
-from approxsw.runtime.fabric import Addresses, Fabric, loopback_fabric
-from approxsw.runtime.handshake import DEFAULT_PORT, parse_address
-from approxsw.runtime.networks import find_network
+from approxsw.job.transport.udp import Site
+from approxsw.runtime.daemons.setup import Deployment
+from approxsw.runtime.engines.dask.client import dask_client, require_dask
+from approxsw.runtime.engines.remote.handshake import DEFAULT_PORT, parse_address
+from approxsw.runtime.execution.event_loop import JobSpec
+from approxsw.runtime.networks.fabric import Addresses, Fabric, loopback_fabric
+from approxsw.runtime.networks.standing import find_network
 from approxsw.wire.settings import Method
 
 EngineName = Literal["local", "dask"]
@@ -89,16 +89,16 @@ class Placement:
         return self.by_hand or self.scheduler is not None
 
     @contextmanager
-    def ready_for(self, job: Job) -> Iterator[tuple[Job, Fabric]]:
+    def ready_for(self, job: JobSpec) -> Iterator[tuple[JobSpec, Fabric]]:
         with self._with_workers(job) as placed, self._fabric() as fabric:
             yield placed, fabric.with_reducers_on(self.reducer_hosts)
 
     @contextmanager
-    def _with_workers(self, job: Job) -> Iterator[Job]:
+    def _with_workers(self, job: JobSpec) -> Iterator[JobSpec]:
         if not self.dask:
             yield replace(job, listen=self.addresses.listen if self.addresses else None)
             return
-        from approxsw.runtime.dask_engine.pool import DaskPool  # It needs the extra.
+        from approxsw.runtime.engines.dask.pool import DaskPool  # It needs the extra.
 
         spares = _SPARE_TICKETS if job.settings.method is Method.BACKUP else 0
         with dask_client(self.scheduler, job.workers) as client:
@@ -116,12 +116,12 @@ class Placement:
                 raise InputError("no network of this user is up. Start one with approxsw net up")
             yield standing.fabric
         elif deployment.switch == "sume":
-            from approxsw.runtime.board_fabric import board_fabric  # Slow to import.
+            from approxsw.runtime.networks.sume import board_fabric  # Slow to import.
 
             with board_fabric(deployment) as fabric:
                 yield fabric
         elif deployment.on_mininet:
-            from approxsw.runtime.mininet_fabric import mininet_network  # Slow to import.
+            from approxsw.runtime.networks.mininet import mininet_network  # Slow to import.
 
             with mininet_network(deployment) as network:
                 yield network.fabric

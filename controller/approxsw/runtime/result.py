@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from approxsw.errors import InputError
+from approxsw.files import Content, blocks_of
+from approxsw.job.records.sums import Number, parse
 from approxsw.job.shuffle.log import Log
-from approxsw.job.sums import Number, parse
-from approxsw.runtime.output import Content, blocks_of
-from approxsw.runtime.report import Report
+from approxsw.reports.model import Report
 
 
 @dataclass(frozen=True)

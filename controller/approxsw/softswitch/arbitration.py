@@ -14,7 +14,7 @@ MAX_STREAMS = 16
 _MAX_QUEUED_PACKETS = 4096
 
 
-class Stream:
+class ClientStream:
     """The messages on their way to one client."""
 
     def __init__(self) -> None:
@@ -38,11 +38,11 @@ class Stream:
 class Arbiter:
     def __init__(self, device_id: int) -> None:
         self._device_id = device_id
-        self._streams: list[Stream] = []
+        self._streams: list[ClientStream] = []
         self._lock = threading.Lock()
-        self.primary: Stream | None = None
+        self.primary: ClientStream | None = None
 
-    def bid(self, stream: Stream, election_id: Message) -> None:
+    def bid(self, stream: ClientStream, election_id: Message) -> None:
         bid = as_number(election_id)
         with self._lock:
             others = [other for other in self._streams if other is not stream]
@@ -55,7 +55,7 @@ class Arbiter:
             if not self._elect():
                 self._notify(stream)
 
-    def leave(self, stream: Stream) -> None:
+    def leave(self, stream: ClientStream) -> None:
         with self._lock:
             self._streams = [other for other in self._streams if other is not stream]
             self._elect()
@@ -76,7 +76,7 @@ class Arbiter:
                 self._notify(stream)
         return changed
 
-    def _notify(self, stream: Stream) -> None:
+    def _notify(self, stream: ClientStream) -> None:
         response = p4runtime_pb2.StreamMessageResponse()
         update = response.arbitration
         update.device_id = self._device_id

@@ -19,7 +19,7 @@ from typing import Any
 from approxsw.errors import SwitchError
 
 
-class Port(ctypes.Structure):
+class PortStruct(ctypes.Structure):
     _fields_ = (
         ("number", c_int),
         ("socket", c_int),
@@ -42,7 +42,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "core_put_group": (c_bool, c_void_p, c_uint16, POINTER(c_uint16), c_size_t),
     "core_read_counter": (None, c_void_p, c_int, c_size_t, _Words),
     "core_process_batch": (c_size_t, c_void_p, c_char_p, c_size_t, c_uint64, c_void_p, c_size_t),
-    "core_serve": (c_int, c_void_p, c_int, POINTER(Port), c_size_t),
+    "core_serve": (c_int, c_void_p, c_int, POINTER(PortStruct), c_size_t),
 }
 
 

@@ -44,7 +44,7 @@ class Ports:
         self._cpu, self._cpu_inside = socket.socketpair(type=socket.SOCK_SEQPACKET)
         self._frame_sockets = {**frame_sockets, CPU_PORT: self._cpu_inside}
         self._ports = [
-            library.Port(n, end.fileno(), 0, -1, -1) for n, end in self._frame_sockets.items()
+            library.PortStruct(n, end.fileno(), 0, -1, -1) for n, end in self._frame_sockets.items()
         ]
 
         self._loopback = socket.socket(type=socket.SOCK_DGRAM)
@@ -59,7 +59,7 @@ class Ports:
                 ) from None
         self.loopback_port: int = self._loopback.getsockname()[1]
         for number, ip in loopback_hosts.items():
-            self._ports.append(library.Port(number, -1, int(IPv4Address(ip)), -1, -1))
+            self._ports.append(library.PortStruct(number, -1, int(IPv4Address(ip)), -1, -1))
 
     def open_gateway(self, number: int, token: int) -> None:
         """That loopback host's port then serves every other address, for packets with the token."""
@@ -77,7 +77,7 @@ class Ports:
 
     def forward(self, core: Core) -> None:
         """Blocks until `close`."""
-        ports = (library.Port * len(self._ports))(*self._ports)
+        ports = (library.PortStruct * len(self._ports))(*self._ports)
         with self._cpu_inside, self._loopback:
             error = core.native.core_serve(core.handle, self._loopback.fileno(), ports, len(ports))
         if error:

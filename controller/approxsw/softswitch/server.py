@@ -11,7 +11,7 @@ from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
 
 from approxsw.errors import SwitchError
 from approxsw.pipeline.codec import Message, RefusalError
-from approxsw.softswitch.arbitration import MAX_STREAMS, Arbiter, Stream
+from approxsw.softswitch.arbitration import MAX_STREAMS, Arbiter, ClientStream
 from approxsw.softswitch.device import Device
 
 _NOT_READY = grpc.StatusCode.FAILED_PRECONDITION
@@ -84,14 +84,14 @@ class Servicer:
     def StreamChannel(
         self, requests: Iterator[Message], context: grpc.ServicerContext
     ) -> Iterator[Message]:
-        stream = Stream()
+        stream = ClientStream()
         threading.Thread(target=self._listen, args=(requests, stream), daemon=True).start()
         try:
             yield from stream
         except RefusalError as refusal:
             context.abort(refusal.code, str(refusal))
 
-    def _listen(self, requests: Iterator[Message], stream: Stream) -> None:
+    def _listen(self, requests: Iterator[Message], stream: ClientStream) -> None:
         try:
             for request in requests:
                 if request.HasField("arbitration"):

@@ -16,7 +16,7 @@ from approxsw.errors import ApproxSWError, InputError, JobError
 from approxsw.sume import overlay, toolchain
 from approxsw.sume.lock import holding_board
 from approxsw.sume.project import Project
-from approxsw.sume.steps import Command, Step, board_steps, build_steps, built_bitstream
+from approxsw.sume.steps import FlowCommand, Step, board_steps, build_steps, built_bitstream
 
 _SHOWN_LINES = 8
 _NO_LICENCE = re.compile(
@@ -96,7 +96,7 @@ def _run_step(step: Step, path: Path) -> None:
         raise JobError(_explain(step, error, path)) from None
 
 
-def _execute(command: Command, log: BinaryIO) -> None:
+def _execute(command: FlowCommand, log: BinaryIO) -> None:
     log.write(os.fsencode(f"$ {_shell(command)}\n"))
     log.flush()
     # Vivado waits at its prompt after an error, unless its input has ended.
@@ -129,5 +129,5 @@ def _explain(step: Step, error: Exception, log: Path) -> str:
     return "\n".join([f"step {step.name} failed: {problem}.", advice, *tail])
 
 
-def _shell(command: Command) -> str:
+def _shell(command: FlowCommand) -> str:
     return f"cd {shlex.quote(str(command.folder))} && {shlex.join(command.arguments)}"

@@ -18,7 +18,7 @@ _DESIGN = "simple_sume_switch"
 _CONFIG_WRITES = "config_writes.sh"
 
 
-class Command(NamedTuple):
+class FlowCommand(NamedTuple):
     folder: Path
     arguments: Sequence[str]
 
@@ -27,7 +27,7 @@ class Command(NamedTuple):
 class Step:
     name: str
     remedy: str
-    commands: Sequence[Command] = ()
+    commands: Sequence[FlowCommand] = ()
     prepare: Callable[[], None] = lambda: None
     verify: Callable[[str], None] = lambda _log: None
     """Takes the step's log, and raises if the step has not worked."""
@@ -38,7 +38,7 @@ class Step:
 def build_steps(project: Project) -> list[Step]:
     folder, design = project.folder, project.design
     simulation = folder / "nf_sume_sdnet_ip" / "SimpleSumeSwitch"
-    create = Command(project.sdnet, [str(project.sdnet / "bin" / "make_new_p4_proj.py"), NAME])
+    create = FlowCommand(project.sdnet, [str(project.sdnet / "bin" / "make_new_p4_proj.py"), NAME])
     board_test = ["./tools/scripts/nf_test.py", "sim", "--major", "switch", "--minor", "default"]
     mismatch = "The log shows the first packet that differs. Please report it with that log"
     return [
@@ -52,34 +52,37 @@ def build_steps(project: Project) -> list[Step]:
         Step(
             "compile",
             "If SDNet refuses the P4, the log names the line. See docs/sume.md",
-            [Command(folder, ["make"])],
+            [FlowCommand(folder, ["make"])],
             verify=lambda _: _made(simulation / "vivado_sim.bash", project.api / "libcam.so"),
         ),
         Step(
             "simulate",
             mismatch,
-            [Command(simulation, ["bash", "vivado_sim.bash"])],
+            [FlowCommand(simulation, ["bash", "vivado_sim.bash"])],
             verify=lambda log: _passed(log, "TEST PASSED", "TEST FAILED"),
         ),
         Step(
             "install",
             "It needs the simulation's files: add --from simulate",
-            [Command(folder, ["make", target]) for target in ("config_writes", "install_sdnet")],
+            [
+                FlowCommand(folder, ["make", target])
+                for target in ("config_writes", "install_sdnet")
+            ],
             verify=lambda _: _made(folder / "testdata" / _CONFIG_WRITES),
         ),
         Step(
             "simulate-board",
             f"{mismatch}. --from bitstream skips this step",
             [
-                Command(design / "test" / "sim_switch_default", ["make"]),
-                Command(project.tree, board_test),
+                FlowCommand(design / "test" / "sim_switch_default", ["make"]),
+                FlowCommand(project.tree, board_test),
             ],
             verify=lambda log: _passed(log, "PASS (", "FAIL ("),
         ),
         Step(
             "bitstream",
             "The log and Vivado's reports say more. See docs/sume.md",
-            [Command(design, ["make"])],
+            [FlowCommand(design, ["make"])],
             prepare=lambda: built_bitstream(project).unlink(missing_ok=True),
             verify=lambda _: _check_timing(project),
             note="stop unless timing is met",
@@ -101,7 +104,7 @@ def board_steps(project: Project, bitstream: Path) -> list[Step]:
         Step(
             "program",
             "Check the board's power and its USB cable, and that the cable's drivers are installed",
-            [Command(bitfiles, ["bash", "program_switch.sh"])],
+            [FlowCommand(bitfiles, ["bash", "program_switch.sh"])],
             prepare=stage,
             verify=_check_programming,
             note=f"with {bitstream}, and load the tables",

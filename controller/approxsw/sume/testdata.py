@@ -38,7 +38,7 @@ INITIAL_ENTRIES = on_board(
 )
 
 
-class Case(TypedDict):
+class FrameCase(TypedDict):
     """Frames are in hexadecimal, and ports one-hot."""
 
     frame: str
@@ -48,7 +48,7 @@ class Case(TypedDict):
     digest: str | None
 
 
-def cases() -> Iterator[Case]:
+def cases() -> Iterator[FrameCase]:
     board = EmulatedBoard()
     for entry in INITIAL_ENTRIES:
         board.add(entry)
@@ -58,7 +58,7 @@ def cases() -> Iterator[Case]:
         expected, digest = next(iter(outputs.values()), frame), None
         if CPU_PORT in outputs:
             digest, expected = expected[:_DIGEST_BYTES][::-1].hex(), expected[_DIGEST_BYTES:]
-        yield Case(
+        yield FrameCase(
             frame=frame.hex(),
             src_port=PORT_BITS[port],
             expected=expected.hex(),

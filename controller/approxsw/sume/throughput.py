@@ -12,13 +12,13 @@ from approxsw.wire.constants import Outcome
 INTERVAL_SECONDS = 0.5
 
 
-class Reading(NamedTuple):
+class Throughput(NamedTuple):
     seconds: float
     packets_a_second: float
     bits_a_second: float
 
 
-def readings(board: Board) -> Iterator[Reading]:
+def readings(board: Board) -> Iterator[Throughput]:
     """Of all frames that arrive, without their preamble and checksum."""
     counters = Counters(board)
     counters.reset()
@@ -30,5 +30,5 @@ def readings(board: Board) -> Iterator[Reading]:
         del counts[Outcome.COPIED]
         all_packets, all_bytes = map(sum, zip(*counts, strict=True))
         rates = (all_packets - packets) / (now - then), 8 * (all_bytes - bytes_) / (now - then)
-        yield Reading(now - began_at, *rates)
+        yield Throughput(now - began_at, *rates)
         packets, bytes_, then = all_packets, all_bytes, now

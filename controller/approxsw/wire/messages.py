@@ -92,7 +92,7 @@ class Demand(Payload):
 
 
 @dataclass(frozen=True)
-class Wishes(Payload):
+class Services(Payload):
     """What a job asks of the controller, besides watching for stragglers."""
 
     LAYOUT = struct.Struct("!dd")
@@ -119,13 +119,13 @@ class Open:
     restarted: int = 0
     """This group's tasks that depend on later attempts, which the switch does not see."""
     more_reducer_ips: tuple[bytes, ...] = ()
-    wishes: Wishes = Wishes()
+    services: Services = Services()
 
     def pack(self) -> bytes:
         sizes = struct.pack(f"!B{len(self.sizes)}Q", len(self.sizes), *self.sizes)
         rest = _OPEN_END.pack(self.restarted, len(self.more_reducer_ips))
         parts = (part.pack() for part in (self.state, self.settings, self.demand))
-        return b"".join([sizes, *parts, rest, *self.more_reducer_ips, self.wishes.pack()])
+        return b"".join([sizes, *parts, rest, *self.more_reducer_ips, self.services.pack()])
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
@@ -144,8 +144,8 @@ class Open:
             ips = struct.unpack_from("4s" * hosts, rest, Demand.LAYOUT.size + _OPEN_END.size)
         except struct.error as error:
             raise MalformedPacketError(f"bad Open: {error}") from None
-        wishes = Wishes.unpack(rest[Demand.LAYOUT.size + _OPEN_END.size + 4 * hosts :])
-        return cls(state, settings, sizes, Demand.unpack(rest), restarted, ips, wishes)
+        services = Services.unpack(rest[Demand.LAYOUT.size + _OPEN_END.size + 4 * hosts :])
+        return cls(state, settings, sizes, Demand.unpack(rest), restarted, ips, services)
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import subprocess
 import threading
 from contextlib import ExitStack, contextmanager, suppress
 
-from approxsw.job.link import Site
+from approxsw.job.transport.udp import Site
 from approxsw.pipeline.entities import Entry
 from approxsw.softswitch.ports import Ports, open_interface
 from approxsw.sume.emulation import EmulatedBoard

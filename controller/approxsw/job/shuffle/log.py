@@ -10,7 +10,7 @@ from approxsw.job.shuffle.spill import Extent, SpillFile
 BLOCK_BYTES = MIB
 
 
-class Store:
+class LogStore:
     """One process's write buffers, spill file and read pool, which all its logs share."""
 
     def __init__(self, memory: Memory | None = None) -> None:
@@ -32,7 +32,7 @@ class Store:
 class Log:
     """Its memory and its part of the disk are given back when the last reference to it goes."""
 
-    def __init__(self, store: Store, blocks: Iterable[bytes] = ()) -> None:
+    def __init__(self, store: LogStore, blocks: Iterable[bytes] = ()) -> None:
         self.size = 0
         self._store = store
         self._extents: list[Extent] = []

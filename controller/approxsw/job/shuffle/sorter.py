@@ -4,17 +4,17 @@ from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from approxsw.job.keys import KeyFormat
-from approxsw.job.shuffle.log import BLOCK_BYTES, Log, Store
+from approxsw.job.records.keys import KeyFormat
+from approxsw.job.records.sums import Sums
+from approxsw.job.shuffle.log import BLOCK_BYTES, Log, LogStore
 from approxsw.job.shuffle.memory import SMALLEST_BUFFER_BYTES
 from approxsw.job.shuffle.merge import Cursor, Rank, ranges
-from approxsw.job.sums import Sums
 
 _LEAST_SLICE_BYTES = 4096
 
 
 class Sorter(ABC):
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: LogStore) -> None:
         self._store = store
         self._runs: deque[Log] = deque()
         self._longest_line = 0
@@ -74,7 +74,7 @@ class Sorter(ABC):
 class LineSorter(Sorter):
     """Keeps every line as it is."""
 
-    def __init__(self, store: Store, keys: KeyFormat) -> None:
+    def __init__(self, store: LogStore, keys: KeyFormat) -> None:
         super().__init__(store)
         self._keys = keys
         self._held = bytearray()
@@ -97,7 +97,7 @@ class LineSorter(Sorter):
 class SumSorter(Sorter):
     """Leaves one line for each key, with the sum of its values."""
 
-    def __init__(self, store: Store) -> None:
+    def __init__(self, store: LogStore) -> None:
         super().__init__(store)
         self._sums = Sums()
 

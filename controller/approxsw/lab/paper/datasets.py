@@ -9,8 +9,8 @@ from itertools import count, islice
 from pathlib import Path
 
 from approxsw.errors import InputError
-from approxsw.job.inputs import Inputs
-from approxsw.job.sources import Piece, clean_blocks
+from approxsw.job.input.finder import InputFinder
+from approxsw.job.input.sources import Piece, clean_blocks
 from approxsw.lab import workload
 from approxsw.lab.workload import TASKS, TEXT_BYTES
 
@@ -79,7 +79,7 @@ def _checked(path: Path, description: str, texts: list[str]) -> Dataset:
 
 def _lines(path: Path) -> Iterator[bytes]:
     with tempfile.TemporaryDirectory() as scratch:
-        for source in Inputs(Path(scratch), None, must_be_text=False).find([str(path)]):
+        for source in InputFinder(Path(scratch), None, must_be_text=False).find([str(path)]):
             rest = b""
             for block in clean_blocks(Piece(source, 0, source.size)):
                 *lines, rest = (rest + block).split(b"\n")

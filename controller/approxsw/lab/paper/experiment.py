@@ -14,7 +14,7 @@ from approxsw.lab import workload
 from approxsw.lab.paper.datasets import Dataset
 from approxsw.lab.paper.scores import Mean, Score, score, summarise
 from approxsw.lab.paper.trials import Draw, Setup, draw, run_virtual
-from approxsw.runtime.choices import MethodName, default_workers
+from approxsw.options.checks import MethodName, default_workers
 from approxsw.runtime.result import Result
 
 VERSION = 1

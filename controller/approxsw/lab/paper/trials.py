@@ -13,9 +13,9 @@ from approxsw.lab.paper.datasets import Dataset
 from approxsw.lab.simulation.cluster import Cluster
 from approxsw.lab.simulation.scripts import Script
 from approxsw.lab.workload import SLOWDOWN, TASKS
+from approxsw.options.checks import MethodName, choose_method, choose_settings
 from approxsw.runtime.api import run
-from approxsw.runtime.choices import MethodName, choose_method, choose_settings
-from approxsw.runtime.deployment import SwitchName
+from approxsw.runtime.daemons.setup import SwitchName
 from approxsw.runtime.result import Result
 from approxsw.wire.constants import KEY_CELL_BITS
 from approxsw.wire.settings import Settings

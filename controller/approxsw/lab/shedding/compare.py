@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from approxsw.lab.shedding.models import two_node_chain
-from approxsw.policy.shedding.model import Model
-from approxsw.policy.shedding.planners import PLANNERS, make_planner
-from approxsw.policy.shedding.table import PlanTooLargeError
+from approxsw.shedding.model import Model
+from approxsw.shedding.planners import PLANNERS, make_planner
+from approxsw.shedding.table import PlanTooLargeError
 
 _FORMAT_VERSION = 1
 _STREAMS_WHILE_EPSILON_VARIES = 3

@@ -3,7 +3,7 @@
 import math
 from random import Random
 
-from approxsw.policy.shedding.model import Branch, Model, Operator, Stream
+from approxsw.shedding.model import Branch, Model, Operator, Stream
 
 
 def random_model(rng: Random, most_outputs: int = 4) -> Model:

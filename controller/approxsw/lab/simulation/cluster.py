@@ -6,15 +6,15 @@ from dataclasses import replace
 from itertools import count, cycle
 
 from approxsw.control.controller import Controller
-from approxsw.job.gathering import gather
-from approxsw.job.ledger import Ledger
-from approxsw.job.master import Master
-from approxsw.job.plan import Attempt, Plan
-from approxsw.job.reducer import Reducer
-from approxsw.job.shuffle.log import Store
-from approxsw.job.splits import Split
-from approxsw.job.streaming import SUMMING
-from approxsw.job.time_limit import TimeLimit
+from approxsw.job.input.splits import Split
+from approxsw.job.master.ledger import Ledger
+from approxsw.job.master.master import Master
+from approxsw.job.master.time_limit import TimeLimit
+from approxsw.job.output.merge import gather
+from approxsw.job.reducer.reducer import Reducer
+from approxsw.job.shuffle.log import LogStore
+from approxsw.job.spec.plan import Attempt, JobPlan
+from approxsw.job.spec.streaming import SUMMING
 from approxsw.lab.simulation.clock import Alarm, Clock
 from approxsw.lab.simulation.hosts import ControllerHost, ReducerHost, WorkerHost
 from approxsw.lab.simulation.network import Faults, Network
@@ -22,11 +22,11 @@ from approxsw.lab.simulation.scripts import Script
 from approxsw.policy.glimpses import DELAY_SECONDS
 from approxsw.policy.paper import built_in_policy
 from approxsw.policy.policy import PolicyFactory
-from approxsw.runtime.report import make_report
+from approxsw.reports.model import make_report
 from approxsw.runtime.result import Result
 from approxsw.topology.model import Impairment, loopback_topology
 from approxsw.wire.constants import SERVICE_PORTS
-from approxsw.wire.messages import Wishes
+from approxsw.wire.messages import Services
 from approxsw.wire.packet import Address, Packet
 from approxsw.wire.settings import Settings
 
@@ -75,16 +75,18 @@ class Cluster:
         finish_within: float | None = None,
         reducers: int = 1,
         shed_weight: float = 0.0,
-    ) -> "Job":
+    ) -> "SimulatedJob":
         limit = None if finish_within is None else TimeLimit(self.clock.now, finish_within)
         id_ = next(self._job_ids)
-        return Job(self, id_, scripts, settings, workers, intervals, limit, reducers, shed_weight)
+        return SimulatedJob(
+            self, id_, scripts, settings, workers, intervals, limit, reducers, shed_weight
+        )
 
     def run(self, scripts: Sequence[Script], settings: Settings, workers: int) -> Result:
         return self.submit(scripts, settings, workers).finish()
 
 
-class Job:
+class SimulatedJob:
     def __init__(
         self,
         cluster: Cluster,
@@ -100,10 +102,10 @@ class Job:
         master_ip, *worker_ips, reducer_ip = (host.ip for host in cluster.topology.hosts)
         port, *ports = (next(cluster.service_ports) for _ in range(reducers))
         sizes = [max(script.size, 1) for script in scripts]
-        plan = Plan.of(id_, (master_ip, port), (reducer_ip, port), sizes, settings)
+        plan = JobPlan.of(id_, (master_ip, port), (reducer_ip, port), sizes, settings)
         more_reducers = tuple((reducer_ip, port) for port in ports)
-        wishes = Wishes(DELAY_SECONDS, shed_weight)
-        self._plan = replace(plan, more_reducers=more_reducers, wishes=wishes)
+        services = Services(DELAY_SECONDS, shed_weight)
+        self._plan = replace(plan, more_reducers=more_reducers, services=services)
         self.master = Master(
             self._plan, settings, Ledger(sizes), limit, places=workers, make_policy=cluster.policy
         )
@@ -127,7 +129,7 @@ class Job:
 
     def finish(self) -> Result:
         self._clock.run(lambda: self._done, self._began_at + _LIMIT_SECONDS)
-        reduction = gather([reducer.collection for reducer in self._reducers], SUMMING, Store())
+        reduction = gather([reducer.collection for reducer in self._reducers], SUMMING, LogStore())
         splits = [Split(())] * len(self._scripts)
         report = make_report(
             self.master, reduction, splits, self._settings, self._began_at, self._ended_at

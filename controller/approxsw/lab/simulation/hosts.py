@@ -5,9 +5,9 @@ from collections.abc import Callable
 from functools import partial
 
 from approxsw.control.controller import Controller
-from approxsw.job.plan import Attempt, Plan
-from approxsw.job.reducer import Reducer
-from approxsw.job.sender import Sender
+from approxsw.job.reducer.reducer import Reducer
+from approxsw.job.spec.plan import Attempt, JobPlan
+from approxsw.job.worker.sender import Sender
 from approxsw.lab.simulation.clock import Alarm, Clock
 from approxsw.lab.simulation.network import Network
 from approxsw.lab.simulation.scripts import Script
@@ -63,7 +63,7 @@ class WorkerHost:
         clock: Clock,
         network: Network,
         address: Address,
-        plan: Plan,
+        plan: JobPlan,
         attempt: Attempt,
         script: Script,
         on_end: Callable[[Attempt], None],

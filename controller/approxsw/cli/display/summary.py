@@ -1,0 +1,97 @@
+"""The few lines that end a run."""
+
+from collections.abc import Iterator
+
+from approxsw.cli.display.terminal import plural
+from approxsw.job.output.types import Total
+from approxsw.reports.model import Report, ShedReport, TaskReport
+
+_DESCRIBED_TASKS = 8
+_NAMED_TASKS = 64
+_DECLINED = {
+    "unsupported": "the switch has no shedding stage",
+    "no_slot": "other jobs hold all the shedding slots",
+    "unwatched": "no controller watched this job",
+}
+
+
+def summarise(report: Report) -> str:
+    lines = [
+        f"{'Exact' if report.exact else 'Approximate'} result: "
+        f"{plural(report.keys, 'key' if report.summed else 'line')} "
+        f"from {plural(report.records, 'record')}, "
+        f"{plural(report.tasks, 'task')}, {report.seconds:.2f} s."
+    ]
+    if report.proxied_tasks:
+        lines += _proxies(report)
+    if report.shed:
+        lines += _shedding(report, report.shed)
+    if report.backups:
+        lines.append(
+            f"Started {plural(report.backups, 'backup')}, of which {report.backups_won} won."
+        )
+    if long := sum(task.long for task in report.task_details):
+        splits = [task.split for task in report.task_details if task.split]
+        lines.append(
+            f"Predicted {plural(long, 'task')} long and split {len(splits):,}, "
+            f"of which {sum(split.won for split in splits):,} finished sooner that way."
+        )
+    if report.total:
+        lines += _total(report.total, report)
+    if report.retries:
+        lines.append(f"Started {plural(report.retries, 'attempt')} in place of failed ones.")
+    for group, counters in report.counters.items():
+        lines += (f"Counter {group}, {name}: {count:,}" for name, count in counters.items())
+    if report.pushback:
+        lines.append(f"The hosts watched this job in the switch's place: {report.pushback.reason}.")
+    elif unwatched := sum(not task.watched and not task.proxied for task in report.task_details):
+        lines.append(f"The switch did not watch {plural(unwatched, 'task')}, so the job waited.")
+    return "\n".join(lines)
+
+
+def _proxies(report: Report) -> Iterator[str]:
+    tasks = report.proxied_tasks
+    names = ", ".join(map(str, tasks[:_NAMED_TASKS]))
+    more = f" and {len(tasks) - _NAMED_TASKS:,} more" if len(tasks) > _NAMED_TASKS else ""
+    saving = (
+        f", which saved an estimated {report.seconds_saved:.1f} s" if report.seconds_saved else ""
+    )
+    noun = "task" if len(tasks) == 1 else "tasks"
+    yield f"Proxied {noun} {names}{more} by {report.method}{saving}."
+    yield from (_describe(report.task_details[task]) for task in tasks[:_DESCRIBED_TASKS])
+
+
+def _describe(task: TaskReport) -> str:
+    rest = f"{sum(task.stand_ins.values()):,} stood in, {task.shortfall:,} short"
+    if task.weights:
+        nearest, weight = max(task.weights.items(), key=lambda pair: pair[1])
+        source = f"mostly task {nearest}" if weight > 0.5 else plural(len(task.weights), "task")
+        rest = f"the rest estimated from {source}"
+    return (
+        f"  task {task.id} ({task.name}): sent {task.records:,} of about "
+        f"{plural(task.expected_records, 'record')}; {rest}"
+    )
+
+
+def _shedding(report: Report, shed: ShedReport) -> Iterator[str]:
+    if shed.records:
+        effect = "The sums are scaled back" if report.summed else "The result is from a subset"
+        share = shed.records / report.records
+        yield f"Shed {plural(shed.records, 'record')} ({share:.0%}) under overload. {effect}."
+    elif shed.status != "ready":
+        yield f"Nothing could be shed: {_DECLINED[shed.status]}."
+
+
+def _total(total: Total, report: Report) -> Iterator[str]:
+    exact = report.exact
+    bounds = (
+        "" if exact or total.low is None else f" (95% interval {total.low:,} to {total.high:,})"
+    )
+    # Keys that are scaled back can add up to more than the total, which is known better.
+    is_part = total.unattributed > 0 if report.shed_records else total.unattributed
+    rest = f", of which {total.unattributed:,} is attributed to no key" if is_part else ""
+    yield f"Total: {'' if exact else 'about '}{total.value:,}{bounds}{rest}."
+    if report.proxied_tasks and total.expected_error is not None:
+        yield f"Expected error: {total.expected_error:.0%} of the proxied tasks' output."
+    if total.warning:
+        yield f"Warning: {total.warning}"

@@ -1,0 +1,101 @@
+"""A controller's answers as tables. Each public function is named after its `ctl` command."""
+
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from rich.console import Console, Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from approxsw.cli.display.terminal import printable
+
+Answer = Mapping[str, Any]
+
+_NO_JOB = "No job is running."
+_JOB_DIGITS = 8
+_SHOWN_DONORS = 3
+_STYLES = {"suspect": "yellow", "marked": "bold yellow", "proxied": "red", "finished": "dim"}
+
+
+def console() -> Console:
+    """Lines that go to a pipe are never folded."""
+    return Console(width=None if sys.stdout.isatty() else 1000, highlight=False, markup=False)
+
+
+def status(answer: Answer) -> RenderableType:
+    switches = _table(
+        ["switch", "state", ">free banks", "address"],
+        ([s["name"], s["state"], s["free_banks"], s["address"]] for s in answer["switches"]),
+    )
+    errors = [Text(printable(s["error"])) for s in answer["switches"] if s["error"]]
+    return Group(f"Controller {answer['controller']}\n", switches, *errors, "", jobs(answer))
+
+
+def jobs(answer: Answer) -> RenderableType:
+    columns = "job", "switch", "method", "open_tasks", "marked", "proxied"
+    rows = ([*map(job.get, columns), f"{job.get('keep', 1):.0%}"] for job in answer["jobs"])
+    headings = ["job", "switch", "method", ">open tasks", "marked", "proxied", ">keep"]
+    return _table(headings, rows) if answer["jobs"] else _NO_JOB
+
+
+def tasks(answer: Answer) -> RenderableType:
+    most = max((task["records"] for task in answer["tasks"]), default=0) or 1
+    table = _table(["job", ">task", "state", ">seconds", ">records", "", "donors"], [])
+    for task in answer["tasks"]:
+        donors = sorted(task["donors"].items(), key=lambda donor: -donor[1])
+        shown = [f"{donor}: {share:.0%}" for donor, share in donors[:_SHOWN_DONORS]]
+        cells = [task["job"][:_JOB_DIGITS], task["task"], task["state"], f"{task['seconds']:.1f}"]
+        cells += [task["records"], "#" * round(12 * task["records"] / most), shown]
+        table.add_row(*map(_cell, cells), style=_STYLES.get(task["state"]))
+    return table if answer["tasks"] else _NO_JOB
+
+
+def similarity(answer: Answer) -> RenderableType:
+    matrices = (
+        _table(
+            [group["job"][:_JOB_DIGITS], *(f">{task}" for task in group["tasks"])],
+            ([task, *row] for task, row in zip(group["tasks"], group["shared_keys"], strict=True)),
+            padding=1,
+        )
+        for group in answer["groups"]
+    )
+    return Group(*matrices) if answer["groups"] else _NO_JOB
+
+
+def rules(answer: Answer) -> RenderableType:
+    columns = ["switch", "table", "match", "action", "arguments"]
+    return _table(columns, ([rule[column] for column in columns] for rule in answer["rules"]))
+
+
+def counters(answer: Answer) -> RenderableType:
+    rows = (list(counter.values()) for counter in answer["counters"] if counter["packets"])
+    return _table(["switch", "outcome", ">packets", ">bytes"], rows)
+
+
+def complete(answer: Answer) -> RenderableType:
+    return f"Task {answer['proxied']} of job {answer['job']} has been completed by proxy."
+
+
+def reset(answer: Answer) -> RenderableType:
+    return f"Reset {', '.join(answer['reset']) or 'nothing: this controller has no switch'}."
+
+
+def _table(headings: Sequence[str], rows: Iterable[Sequence[object]], padding: int = 2) -> Table:
+    """A heading that starts with > is aligned to the right."""
+    columns = (
+        Column(h.lstrip(">"), justify="right" if h.startswith(">") else "left", overflow="fold")
+        for h in headings
+    )
+    table = Table(*columns, box=None, padding=(0, padding, 0, 0), pad_edge=False)
+    for row in rows:
+        table.add_row(*map(_cell, row))
+    return table
+
+
+def _cell(value: object) -> Text:
+    if isinstance(value, dict):
+        value = " ".join(f"{name}={item}" for name, item in value.items())
+    elif isinstance(value, list):
+        value = ", ".join(map(str, value))
+    return Text(printable("-" if value is None else str(value)))

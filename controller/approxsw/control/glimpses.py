@@ -1,0 +1,44 @@
+"""Reads what a glimpse needs from the switch."""
+
+from collections.abc import Iterable
+from functools import partial
+
+from approxsw.control.group import TaskGroup
+from approxsw.control.similarity import row_in
+from approxsw.control.switch import Switch
+from approxsw.policy.glimpses import Glimpses
+from approxsw.policy.policy import ROUND_SECONDS
+from approxsw.policy.snapshot import Snapshot
+from approxsw.wire.constants import Store
+from approxsw.wire.glimpse import Glimpse
+from approxsw.wire.messages import group_of
+
+
+class GlimpseReader:
+    """A task's own row costs one probe, and holds the keys that others had sent before it."""
+
+    def __init__(self, switch: Switch, delay: float) -> None:
+        self._switch = switch
+        self._glimpses = Glimpses(delay)
+        self._rows: dict[int, dict[int, int]] = {}
+
+    def begin_round(self, groups: Iterable[TaskGroup]) -> None:
+        self._rows = {}
+        for group in groups:
+            for task in group.open_tasks:
+                if group.bank is not None and self._glimpses.is_due(task, within=ROUND_SECONDS):
+                    slot = task.id - group.first_task
+                    page, word = self._switch.driver.geometry.row_at(group.bank, slot)
+                    store_row = partial(self._store_row, group, task.id, word)
+                    self._switch.prober.ask(Store.SIMILARITY, [page], store_row)
+
+    def end_round(self, snapshot: Snapshot) -> dict[int, Glimpse]:
+        self._glimpses.observe(snapshot)
+        return {
+            task.id: self._glimpses.take(task, snapshot.groups[group_of(task.id)], row)
+            for task in snapshot.running
+            if (row := self._rows.get(task.id)) and self._glimpses.is_due(task)
+        }
+
+    def _store_row(self, group: TaskGroup, task: int, word: int, words: bytes) -> None:
+        self._rows[task] = dict(enumerate(row_in(words, word, len(group.tasks)), group.first_task))

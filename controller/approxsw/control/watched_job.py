@@ -1,0 +1,239 @@
+"""One job, watched by the switch next to its reducer."""
+
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+from approxsw.control import closing
+from approxsw.control.duplication import Duplication
+from approxsw.control.glimpses import GlimpseReader
+from approxsw.control.group import TaskGroup
+from approxsw.control.switch import Switch
+from approxsw.policy.policy import Policy
+from approxsw.policy.pushback import banks_for
+from approxsw.policy.snapshot import Decisions, Snapshot
+from approxsw.wire.constants import Kind, Store
+from approxsw.wire.glimpse import glimpse_packets
+from approxsw.wire.messages import (
+    LEASE_SECONDS,
+    Demand,
+    Grant,
+    GroupState,
+    Mark,
+    Open,
+    Services,
+    Shedding,
+    Status,
+    group_of,
+    task_bit,
+    tasks_in,
+)
+from approxsw.wire.packet import Packet
+
+# A bank's matrix is eight times the size of its progress, and changes slowly.
+_MATRIX_SECONDS = 0.05
+# Without a suspect, only an operator looks at it.
+_IDLE_MATRIX_SECONDS = 0.5
+
+log = logging.getLogger(__name__)
+
+
+class WatchedJob:
+    def __init__(
+        self,
+        id_: int,
+        policy: Policy,
+        switch: Switch,
+        reducer_port: int,
+        to_master: Callable[[Packet], None],
+        demand: Demand | None = None,
+        more_ports: Sequence[int] = (),
+        services: Services | None = None,
+    ) -> None:
+        self.id = id_
+        self.policy = policy
+        self.switch = switch
+        self._geometry = switch.driver.geometry
+        self.groups: dict[int, TaskGroup] = {}
+        self.decisions = Decisions()
+        self.proxied: set[int] = set()
+        self.ordered: set[int] = set()
+        """Tasks that an operator wants completed by proxy."""
+        self.expires_at = 0.0
+        self.demand = demand or Demand()
+        switch.banks.promise(id_, banks_for(self.demand))
+        self._reducer_ports = reducer_port, *more_ports
+        self._to_master = to_master
+        self.services = services or Services()
+        self.shedding = Shedding.UNSUPPORTED
+        self._glimpse_reader = GlimpseReader(switch, self.services.glimpse_delay)
+        self._retired: set[int] = set()
+        self._latest: tuple[int, GroupState] | None = None
+        self._round_totals: GroupState | None = None
+        log.info("job %016x: opened on %s, with %s", id_, switch.name, policy.settings.method)
+
+    def renew(
+        self, number: int, serial: int, opening: Open, now: float, *, answer: bool = True
+    ) -> None:
+        self.expires_at = now + LEASE_SECONDS
+        if self._latest is None or serial > self._latest[0]:
+            self._latest = serial, opening.state
+
+        group = self.groups.get(number) or TaskGroup(number, opening, self._geometry.slots)
+        if number in self._retired:
+            group.status = Status.WATCHED
+        elif number not in self.groups:
+            self.groups[number] = group
+            self._admit(group)
+            answer = True
+        group.restarted |= opening.restarted
+        if serial > group.serial:
+            group.serial, group.state = serial, opening.state
+
+        if proxied := set(tasks_in(group.state.proxied, group.first_task)) - self.proxied:
+            log.info("job %016x: the master has given up %s", self.id, sorted(proxied))
+            self.proxied |= proxied
+            self.switch.tables.declare(self.id, closing.entries(self.id, self.proxied))
+        if answer:
+            self._grant(group)
+
+    def _admit(self, group: TaskGroup) -> None:
+        bank = self.switch.banks.claim((self.id, group.number))
+        if bank is not None:
+            self._watch(group, bank)
+        elif len(group.tasks) > self._geometry.slots:
+            group.status = Status.TOO_MANY_TASKS
+        elif group.state.was_watched:
+            # Half a history would make healthy tasks look late. These are waited for.
+            group.status = Status.STATE_LOST
+        elif self.switch.banks.has_one_for(self.id):
+            self.lend_bank(group)
+
+    def lend_bank(self, group: TaskGroup) -> None:
+        group.status = None
+        key = self.id, group.number
+        self.switch.banks.lend(key, len(group.tasks), partial(self._watch, group))
+
+    def _watch(self, group: TaskGroup, bank: int) -> None:
+        group.status = Status.WATCHED
+        group.bank = bank
+        seed = self.policy.settings.seed
+        group.duplication = Duplication(self.id, seed, bank, *self._reducer_ports)
+        self._grant(group)
+
+    def _grant(self, group: TaskGroup) -> None:
+        if group.status is not None and group.serial >= 0:
+            answer = grant(self.id, group.first_task, group.serial, group.status, self.shedding)
+            self._to_master(answer)
+
+    def spare_groups(self) -> Iterator[TaskGroup]:
+        """Groups whose banks hold nothing but marked tasks. Their last readings will do."""
+        for group in self.groups.values():
+            stragglers_only = all(task.id in self.decisions.marked for task in group.open_tasks)
+            if group.bank is not None and stragglers_only:
+                yield group
+
+    def take_back_bank(self, group: TaskGroup) -> None:
+        self.switch.tables.declare((self.id, group.number), [])
+        self.switch.banks.take_back((self.id, group.number))
+        group.bank = group.duplication = None
+
+    def release(self) -> None:
+        log.info("job %016x: ended", self.id)
+        for group in self.groups.values():
+            self.take_back_bank(group)
+        self.switch.tables.declare(self.id, [])
+        self.switch.banks.end_promise(self.id)
+
+    def begin_round(self, now: float) -> None:
+        # A task that the master counts as closed from now on may be unfinished in this reading.
+        self._round_totals = self.totals
+        self._glimpse_reader.begin_round(self.groups.values())
+        with_suspects = set(map(group_of, self.decisions.suspects))
+        for group in self.groups.values():
+            group.begin_round()
+            if group.bank is None:
+                continue
+            ask, pages, slots = self.switch.prober.ask, self._geometry.pages, len(group.tasks)
+            ask(Store.PROGRESS, pages(Store.PROGRESS, group.bank, slots), group.store_progress)
+            interval = _MATRIX_SECONDS if group.number in with_suspects else _IDLE_MATRIX_SECONDS
+            rows = pages(Store.SIMILARITY, group.bank, slots)
+            window = int(now / self.policy.settings.window_seconds)
+            if group.window not in (None, window):
+                # The rows move here, since their 16 bits only suffice for one key table's worth.
+                self.switch.banks.forget_keys((self.id, group.number), window)
+                ask(Store.SIMILARITY, rows, group.close_window, clear=True)
+            elif group.matrix_read_at is None:  # It has only just been cleared.
+                group.matrix_read_at = now
+            elif now >= group.matrix_read_at + interval:
+                group.matrix_read_at = now
+                ask(Store.SIMILARITY, rows, group.store_similarity)
+            group.window = window
+
+    def end_round(self, now: float) -> None:
+        snapshot = self._snapshot(now)
+        for packet in glimpse_packets(self.id, self._glimpse_reader.end_round(snapshot)):
+            self._to_master(packet)
+        before, self.decisions = self.decisions, self.policy.step(now, snapshot)
+        if newly_marked := self.decisions.marked - before.marked:
+            log.info("job %016x: marked %s", self.id, sorted(newly_marked))
+        for group in list(self.groups.values()):
+            if group.all_closed:
+                self.take_back_bank(self.groups.pop(group.number))
+                self._retired.add(group.number)
+            else:
+                self._carry_out(group)
+        for task, proxy in self.decisions.proxies.items():
+            self._to_master(Packet(Kind.PROXY_COMPLETION, self.id, task, payload=proxy.pack()))
+
+    @property
+    def totals(self) -> GroupState:
+        """The master's latest word on the whole job."""
+        assert self._latest is not None
+        return self._latest[1]
+
+    def _snapshot(self, now: float) -> Snapshot:
+        totals, groups = self._round_totals or self.totals, self.groups
+        just_finished = [task for group in groups.values() for task in group.end_round(now)]
+        return Snapshot(
+            running=[
+                task for group in groups.values() for task in group.open_tasks if task.started
+            ],
+            just_finished=just_finished,
+            groups={number: group.tasks for number, group in groups.items()},
+            shared_keys={
+                task: groups[group_of(task)].shared_keys(task)
+                for task in self.decisions.suspects | self.ordered
+                if group_of(task) in groups
+            },
+            open_tasks=totals.open_tasks,
+            input_bytes=totals.input_bytes,
+            proxied_bytes=totals.proxied_bytes,
+            ordered=self.ordered,
+        )
+
+    def _carry_out(self, group: TaskGroup) -> None:
+        if group.duplication is not None:
+            donors = {task.id for task in group.open_tasks}
+            copies = {
+                straggler: {donor: p for donor, p in probabilities.items() if donor in donors}
+                for straggler, probabilities in self.decisions.copies.items()
+                if group_of(straggler) == group.number
+            }
+            self.switch.tables.declare((self.id, group.number), group.duplication.entities(copies))
+
+        marked = sum(task_bit(t) for t in self.decisions.marked if group_of(t) == group.number)
+        if marked != group.state.marked:
+            payload = Mark(marked).pack()
+            self._to_master(Packet(Kind.MARK, self.id, group.first_task, payload=payload))
+
+
+def grant(
+    job: int,
+    first_task: int,
+    serial: int,
+    status: Status,
+    shedding: Shedding = Shedding.UNSUPPORTED,
+) -> Packet:
+    payload = Grant(status, shedding).pack()
+    return Packet(Kind.GRANT, job, first_task, sequence=serial, payload=payload)

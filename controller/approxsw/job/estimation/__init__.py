@@ -1,0 +1,1 @@
+"""Estimates a reducer's sums when tasks were proxied or output was shed."""

@@ -1,0 +1,1 @@
+"""Finds input files, reads them, and cuts them into splits."""

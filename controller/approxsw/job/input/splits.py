@@ -1,0 +1,84 @@
+"""Cuts the input into one split for each task."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from approxsw.errors import InputError
+from approxsw.job.input.sources import Piece, Source, reading
+from approxsw.wire.constants import MAX_TASKS
+
+SPLIT_BYTES = 32 << 20
+_SEARCH_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Split:
+    pieces: tuple[Piece, ...]
+
+    @property
+    def size(self) -> int:
+        """At least 1, since rates and shares divide by it."""
+        return max(sum(piece.end - piece.start for piece in self.pieces), 1)
+
+    def __str__(self) -> str:
+        names = [piece.source.name for piece in self.pieces] or ["no input"]
+        return names[0] if len(names) == 1 else f"{names[0]} to {names[-1]}"
+
+
+def plan_splits(
+    sources: Sequence[Source], tasks: int | None, make_plain: Callable[[Source], Source]
+) -> list[Split]:
+    if tasks is not None:
+        return _cut([_whole(make_plain(source)) for source in sources], tasks)
+    if len(sources) > MAX_TASKS:
+        raise InputError(
+            f"{len(sources):,} files are more than a job's {MAX_TASKS:,} tasks. "
+            "Join them into fewer with --tasks"
+        )
+    splits = []
+    for source in sources:
+        if source.size <= SPLIT_BYTES:
+            splits.append(Split((_whole(source),)))
+        else:
+            plain = make_plain(source)
+            splits += cut_split(Split((_whole(plain),)), -(-plain.size // SPLIT_BYTES), make_plain)
+    if len(splits) > MAX_TASKS:
+        raise InputError(f"the input needs more than {MAX_TASKS:,} tasks. Set fewer with --tasks")
+    return splits
+
+
+def cut_split(split: Split, parts: int, make_plain: Callable[[Source], Source]) -> list[Split]:
+    """Fewer parts, if it has too few lines."""
+    plain = [p if p.source.plain else _whole(make_plain(p.source)) for p in split.pieces]
+    return [part for part in _cut(plain, parts) if part.pieces]
+
+
+def _whole(source: Source) -> Piece:
+    return Piece(source, 0, source.size)
+
+
+def _cut(wholes: Sequence[Piece], parts: int) -> list[Split]:
+    """Each line goes to the part in which it starts, so a part can be empty."""
+    total = sum(whole.end - whole.start for whole in wholes)
+    pieces: list[list[Piece]] = [[] for _ in range(parts)]
+    before = 0
+    for whole in wholes:
+        for part, piece in _pieces(whole, before - whole.start, total, parts):
+            pieces[part].append(piece)
+        before += whole.end - whole.start
+    return [Split(tuple(part)) for part in pieces]
+
+
+def _pieces(whole: Piece, before: int, total: int, parts: int) -> Iterator[tuple[int, Piece]]:
+    source = whole.source
+    with reading(source.name), source.path.open("rb") as file:
+        start = whole.start
+        while start < whole.end:
+            part = (before + start) * parts // total
+            last_byte = -(-(part + 1) * total // parts) - before - 1
+            file.seek(min(last_byte, whole.end))
+            while (rest := file.readline(_SEARCH_BYTES)) and not rest.endswith(b"\n"):
+                pass
+            end = min(file.tell(), whole.end)
+            yield part, Piece(source, start, end)
+            start = end

@@ -1,0 +1,1 @@
+"""The master, which schedules attempts and gives each task its verdict."""

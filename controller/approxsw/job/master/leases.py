@@ -1,0 +1,148 @@
+"""The master's side of admission: it opens groups of tasks, and keeps the controller informed."""
+
+import math
+import socket
+from dataclasses import dataclass
+from itertools import count
+
+from approxsw.job.master.ledger import Ledger
+from approxsw.job.spec.plan import JobPlan
+from approxsw.job.transport.retry import Retry
+from approxsw.policy.sampling import most_announced
+from approxsw.wire.constants import BANK_SLOTS, Flag, Kind
+from approxsw.wire.messages import (
+    LEASE_SECONDS,
+    RENEWAL_SECONDS,
+    Demand,
+    Grant,
+    GroupState,
+    Open,
+    Shedding,
+    Status,
+    group_of,
+    task_bit,
+)
+from approxsw.wire.packet import Packet
+from approxsw.wire.settings import Settings
+
+_GRANT_WAIT_SECONDS = 1.0
+# Changes this close together travel in one OPEN. They can wait longer while none frees a bank,
+# and no straggler's proxy depends on them.
+_GATHER_SECONDS = 0.01
+_IDLE_GATHER_SECONDS = 0.1
+
+
+@dataclass
+class _Lease:
+    opened_at: float
+    retry: Retry
+    sent_at: float = -math.inf
+    current_from: float = math.inf
+    """The first serial that told how things now stand."""
+    settled: bool = False
+    """The group is watched, and the controller knows all. Renewals then need no answer."""
+    was_watched: bool = False
+    ends_at: float = math.inf
+
+
+class Leases:
+    def __init__(self, plan: JobPlan, settings: Settings, ledger: Ledger, places: int = 1) -> None:
+        self._plan = plan
+        self._settings = settings
+        self._ledger = ledger
+        self._leases: dict[int, _Lease] = {}
+        self._next_group = 0
+        self._serials = count()
+        self._unanswered = False
+        self._must_close = False
+        sizes = [task.size for task in ledger.tasks]
+        keys = most_announced(sizes, plan.hash_threshold)
+        self._demand = Demand(len(sizes), min(places, len(sizes)), len(plan.reducers), keys)
+        self._reducer_ips = list(dict.fromkeys(socket.inet_aton(ip) for ip, _ in plan.reducers))
+        self.statuses: dict[int, Status] = {}
+        self.pushback: Status | None = None
+        self.shedding: Shedding | None = None
+        self.urgent = False
+
+    @property
+    def wake_at(self) -> float:
+        return min((lease.retry.due_at for lease in self._leases.values()), default=math.inf)
+
+    def may_start(self, group: int, now: float) -> bool:
+        """Waits a moment for a group's grant. No answer at all means a plain, exact job."""
+        if self.pushback:
+            return True
+        # The next group is opened ahead of its turn, so its first task need not wait.
+        while self._next_group <= group + 1 and self._ledger.group(self._next_group):
+            self._leases[self._next_group] = _Lease(now, Retry())
+            self._next_group += 1
+        if group in self.statuses:
+            return True
+        self._unanswered |= now >= self._leases[group].opened_at + _GRANT_WAIT_SECONDS
+        return self._unanswered
+
+    def changed(self, group: int, now: float) -> None:
+        if lease := self._leases.get(group):
+            lease.current_from, lease.settled = math.inf, False
+            closed = self._ledger.is_closed(group)
+            gather = _GATHER_SECONDS if closed or self.urgent else _IDLE_GATHER_SECONDS
+            lease.retry = Retry(lease.sent_at + gather)
+            if closed:
+                lease.ends_at = min(lease.ends_at, now + LEASE_SECONDS)
+
+    def take_grant(self, packet: Packet) -> None:
+        group = group_of(packet.task)
+        grant = Grant.unpack(packet.payload)
+        status = grant.status
+        if status.pushes_back and self._leases and not self.statuses:
+            # Another group's OPEN may have come just as there was room.
+            self.pushback, self._must_close = status, True
+            self._leases.clear()
+        elif lease := self._leases.get(group):
+            self._unanswered = False
+            self.statuses[group], self.shedding = status, grant.shedding
+            lease.was_watched |= status is Status.WATCHED
+            if packet.sequence >= lease.current_from:
+                lease.settled = status is Status.WATCHED
+                lease.retry = Retry(lease.sent_at + RENEWAL_SECONDS)
+                if lease.ends_at < math.inf:
+                    del self._leases[group]
+
+    def step(self, now: float) -> list[Packet]:
+        packets = [Packet(Kind.CLOSE, self._plan.job)] if self._must_close else []
+        self._must_close = False
+        for group, lease in list(self._leases.items()):
+            if now >= lease.ends_at:
+                del self._leases[group]
+            elif lease.retry.fire(now):
+                packets.append(self._open(group, lease, now))
+        return packets
+
+    def _open(self, group: int, lease: _Lease, now: float) -> Packet:
+        serial = next(self._serials)
+        lease.sent_at = now
+        lease.current_from = min(lease.current_from, serial)
+        ledger, tasks = self._ledger, self._ledger.group(group)
+        state = GroupState(
+            reducer_ip=self._reducer_ips[0],
+            was_watched=lease.was_watched,
+            open_tasks=ledger.open_tasks,
+            input_bytes=ledger.input_bytes,
+            proxied_bytes=ledger.proxied_bytes,
+            closed=sum(task_bit(task.id) for task in tasks if task.closed_at is not None),
+            proxied=sum(task_bit(task.id) for task in tasks if task.proxy or task.backup_won),
+            marked=sum(task_bit(task.id) for task in tasks if task.marked),
+        )
+        opening = Open(
+            state,
+            self._settings,
+            tuple(task.size for task in tasks),
+            self._demand,
+            restarted=sum(task_bit(task.id) for task in tasks if task.unwatched),
+            more_reducer_ips=tuple(self._reducer_ips[1:]),
+            services=self._plan.services,
+        )
+        if lease.settled:
+            lease.retry = Retry(now + RENEWAL_SECONDS)
+        packet = Packet(Kind.OPEN, self._plan.job, group * BANK_SLOTS, sequence=serial)
+        return packet._replace(flags=0 if lease.settled else Flag.ACK_NOW, payload=opening.pack())

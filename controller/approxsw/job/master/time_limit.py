@@ -1,0 +1,59 @@
+"""When a job stops waiting: `--finish-within`."""
+
+from dataclasses import dataclass
+
+from approxsw.errors import JobError
+from approxsw.job.master.ledger import Ledger
+from approxsw.policy.closing import within_budget
+from approxsw.wire.messages import Proxy
+from approxsw.wire.settings import Settings
+
+# Kept back for estimating, writing the result and ending the processes.
+_RESERVE_SECONDS = 0.6
+_RESERVE_SHARE = 0.02
+
+
+@dataclass(frozen=True)
+class TimeLimit:
+    began_at: float
+    seconds: float
+
+    @property
+    def ends_at(self) -> float:
+        return self.began_at + self.seconds
+
+    @property
+    def closes_at(self) -> float:
+        reserve = _RESERVE_SECONDS + _RESERVE_SHARE * self.seconds
+        return self.ends_at - min(reserve, self.seconds / 2)
+
+    def proxies(self, now: float, ledger: Ledger, settings: Settings) -> dict[int, Proxy]:
+        """One for each open task, as soon as they fit the job's budget."""
+        if now < self.closes_at or not ledger.open_tasks:
+            return {}
+        unfinished = ledger.input_bytes - ledger.finished_bytes
+        fits = within_budget(unfinished, ledger.input_bytes, settings.max_proxied)
+        allowed = fits and settings.method.proxies
+        long = next((t.id for t in ledger.tasks if t.long and t.running), None) if allowed else None
+        if not allowed or long is not None:
+            if now >= self.ends_at:
+                raise JobError(self._failure(unfinished / ledger.input_bytes, settings, long))
+            return {}
+
+        density = ledger.finished_records / max(ledger.finished_bytes, 1)
+        return {
+            task.id: Proxy(round(density * task.size), 0.0)
+            for task in ledger.tasks
+            if task.closed_at is None
+        }
+
+    def _failure(self, share: float, settings: Settings, long: int | None) -> str:
+        problem = f"after {self.seconds:g} s, tasks with {share:.0%} of the input are unfinished"
+        if long is not None:
+            return f"{problem}, and task {long} is too long to be proxied. Raise --finish-within"
+        if settings.method.proxies:
+            return (
+                f"{problem}, which passes --max-proxied {settings.max_proxied:g}. "
+                "Raise that, or --finish-within"
+            )
+        return f"{problem}, and --method {settings.method} must be exact. Raise --finish-within"

@@ -1,0 +1,64 @@
+"""Repeats each of the master's verdicts to each reducer, until that has applied it."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+from approxsw.job.spec.plan import JobPlan
+from approxsw.job.transport.retry import Retry
+from approxsw.wire.constants import Flag, Kind
+from approxsw.wire.messages import DELIVERED, Proxy, items_in
+from approxsw.wire.packet import MalformedPacketError, Outgoing, Packet
+
+
+class Verdicts:
+    def __init__(self, plan: JobPlan) -> None:
+        self._plan = plan
+        self._uncommitted: dict[tuple[int, int], tuple[Packet, Retry]] = {}
+        self._records = [0] * len(plan.reducers)
+
+    @property
+    def committed(self) -> bool:
+        return not self._uncommitted
+
+    @property
+    def wake_at(self) -> float:
+        return min((retry.due_at for _, retry in self._uncommitted.values()), default=math.inf)
+
+    def counts_in(self, completion: Packet) -> list[tuple[int, int]]:
+        counts = items_in(completion.payload, DELIVERED) or [
+            (completion.sequence, completion.records)
+        ]
+        if len(counts) != len(self._records):
+            raise MalformedPacketError("a completion has counts for each reducer")
+        return counts
+
+    def accept(self, completion: Packet, *more_parts: Packet) -> None:
+        verdict = Packet(Kind.VERDICT, self._plan.job, completion.task, completion.attempt)
+        if more_parts:
+            attempts = bytes(part.attempt for part in more_parts)
+            verdict = verdict._replace(flags=Flag.FRAGMENT, payload=attempts)
+        by_reducer = zip(*map(self.counts_in, (completion, *more_parts)), strict=True)
+        for reducer, counts in enumerate(by_reducer):
+            packets, records = map(sum, zip(*counts, strict=True))
+            self._records[reducer] += records
+            self._add(verdict._replace(reducer=reducer, sequence=packets, records=records))
+
+    def proxy(self, task: int, proxy: Proxy) -> None:
+        """Each reducer expects the share of the task that it has had of the finished ones."""
+        total = sum(self._records)
+        for reducer, records in enumerate(self._records):
+            share = records / total if total else 1 / len(self._records)
+            part = replace(proxy, expected_records=round(share * proxy.expected_records))
+            self._add(Packet(Kind.VERDICT, self._plan.job, task, 0, reducer, payload=part.pack()))
+
+    def take_commitment(self, packet: Packet) -> None:
+        self._uncommitted.pop((packet.task, packet.reducer), None)
+
+    def due(self, now: float) -> Iterator[Outgoing]:
+        for verdict, retry in self._uncommitted.values():
+            if retry.fire(now):
+                yield self._plan.reducers[verdict.reducer], verdict
+
+    def _add(self, verdict: Packet) -> None:
+        self._uncommitted[verdict.task, verdict.reducer] = verdict, Retry()

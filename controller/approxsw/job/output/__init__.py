@@ -1,0 +1,1 @@
+"""What reducers hand back, and how that is merged into one result."""

@@ -1,0 +1,1 @@
+"""Runs users' commands and functions behind pipes."""

@@ -1,0 +1,207 @@
+"""Feeds a user's process and collects its output, without ever blocking on it."""
+
+import fcntl
+import math
+import os
+import select
+import signal
+import sys
+import termios
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+
+from approxsw.errors import JobError
+from approxsw.job.input.sources import BLOCK_BYTES, MAX_RECORD_BYTES
+from approxsw.job.input.splits import Split
+from approxsw.job.pipes.interfaces import Sink
+from approxsw.job.pipes.stderr import Reported, StderrReader, text_of
+from approxsw.job.processes import KilledError, describe_exit, kill_descendants
+from approxsw.job.records.keys import BY_TAB, KeyFormat
+from approxsw.job.records.sums import NotANumberError
+from approxsw.job.spec.commands import Mapper, Pipes
+from approxsw.job.spec.plan import Attempt
+from approxsw.job.spec.streaming import task_variables
+
+_QUOTED_LINE_BYTES = 4096
+# What a mapper has read says little about its progress until that exceeds any likely buffer.
+_READ_AHEAD_BYTES = 1 << 18
+# After a process has exited, a child of its own may still hold its output open.
+_QUIET_SECONDS = 1.0
+
+
+class PipedProcess:
+    def __init__(
+        self,
+        name: str,
+        program: Mapper,
+        blocks: Iterator[bytes],
+        variables: Mapping[str, str],
+        reported: Reported,
+    ) -> None:
+        self.done = False
+        self.read_bytes = 0
+        self._name = name
+        self._blocks = blocks
+        self._unwritten = memoryview(b"")
+        self._unfinished_line = bytearray()
+        self._reporter = StderrReader(reported)
+        self._exited = False
+        self._quiet_since = math.inf
+
+        (stdin, feed), (output, stdout), (errors, stderr) = os.pipe(), os.pipe(), os.pipe()
+        self._input, self._output, self._errors = _Pipe(feed), _Pipe(output), _Pipe(errors)
+        try:
+            self._pid = program.spawn(Pipes(stdin, stdout, stderr, feed), variables)
+        finally:
+            for descriptor in (stdin, stdout, stderr):
+                os.close(descriptor)
+
+    def waits_for(self, *, output: bool) -> Iterator[tuple[int, int]]:
+        if self._input.open:
+            yield self._input.descriptor, select.POLLOUT
+        if self._errors.open:
+            yield self._errors.descriptor, select.POLLIN
+        if self._output.open and output:
+            yield self._output.descriptor, select.POLLIN
+
+    def advance(self, outbox: Sink | None) -> None:
+        self._feed()
+        self._read_errors()
+        self._check_exit()
+        if outbox is None:
+            return
+        if block := self._output.read():
+            self._quiet_since = math.inf
+            self._collect(block, outbox)
+        elif self._exited:
+            self._quiet_since = min(self._quiet_since, time.monotonic())
+            if not self._output.open or time.monotonic() > self._quiet_since + _QUIET_SECONDS:
+                self._collect(b"\n" if self._unfinished_line else b"", outbox)
+                self._reporter.take(b"\n")
+                self.done = True
+
+    def close(self) -> None:
+        """Ends every process that this one's parent has started."""
+        if not self._exited:
+            with suppress(ProcessLookupError):
+                os.killpg(self._pid, signal.SIGKILL)
+        kill_descendants()
+        self._exited = True
+        self.close_pipes()
+
+    def close_pipes(self) -> None:
+        for pipe in (self._input, self._output, self._errors):
+            pipe.close()
+
+    def _feed(self) -> None:
+        if not self._input.open:
+            return
+        self._unwritten = self._unwritten or memoryview(next(filter(None, self._blocks), b""))
+        if not self._unwritten:
+            self._input.close()
+            return
+        try:
+            written = os.write(self._input.descriptor, self._unwritten)
+        except BlockingIOError:
+            return
+        except BrokenPipeError:  # A process may exit without reading its input.
+            self._input.close()
+            return
+        self.read_bytes += written
+        self._unwritten = self._unwritten[written:]
+
+    def _read_errors(self) -> None:
+        if block := self._errors.read():
+            self._reporter.take(block)
+
+    def _check_exit(self) -> None:
+        if self._exited:
+            return
+        pid, status = os.waitpid(self._pid, os.WNOHANG)
+        if not pid:
+            return
+        self._exited = True
+        self._read_errors()
+        if code := os.waitstatus_to_exitcode(status):
+            ending, said = f"{self._name} {describe_exit(code)}", self._reporter.tail
+            error = KilledError if code == -signal.SIGKILL else JobError
+            raise error(f"{ending}. Its stderr ends:\n{said}" if said else ending)
+
+    def _collect(self, block: bytes, outbox: Sink) -> None:
+        end = block.rfind(b"\n") + 1
+        self._unfinished_line += block[:end] if end else block
+        if len(self._unfinished_line) > MAX_RECORD_BYTES + BLOCK_BYTES:
+            limit = f"{MAX_RECORD_BYTES >> 20} MiB"
+            raise JobError(f"{self._name} printed a line longer than the limit of {limit}")
+        if end:
+            self._deliver(bytes(self._unfinished_line), outbox)
+            self._unfinished_line = bytearray(block[end:])
+
+    def _deliver(self, lines: bytes, outbox: Sink) -> None:
+        outbox.add_lines(lines)
+
+
+class PipedMapper(PipedProcess):
+    def __init__(
+        self,
+        mapper: Mapper,
+        split: Split,
+        attempt: Attempt,
+        job: int,
+        variables: Mapping[str, str] | None = None,
+        reported: Reported | None = None,
+        keys: KeyFormat = BY_TAB,
+    ) -> None:
+        name = f"the mapper of task {attempt.task} ({split})"
+        variables = variables or task_variables(job, "m", *attempt, reducers=1)
+        super().__init__(name, mapper, mapper.blocks(split), variables, reported or Reported())
+        self._size = split.size
+        self._keys = keys
+
+    @property
+    def consumed(self) -> float:
+        if not self._input.open:
+            return 0.0
+        taken = self.read_bytes - self._input.queued_bytes() - _READ_AHEAD_BYTES
+        return min(max(taken / self._size, 0.0), 1.0)
+
+    def _deliver(self, lines: bytes, outbox: Sink) -> None:
+        try:
+            outbox.add_lines(self._keys.with_tabs(lines))
+        except NotANumberError as error:
+            raise JobError(
+                f"{self._name} printed a line whose value is not a number. Without a --reducer, "
+                f"each line must be a key, a tab and a number:\n{_quote(error.line)}"
+            ) from None
+
+
+class _Pipe:
+    """The worker's end of a pipe."""
+
+    def __init__(self, descriptor: int) -> None:
+        os.set_blocking(descriptor, False)
+        self.descriptor = descriptor
+        self.open = True
+
+    def read(self) -> bytes:
+        with suppress(BlockingIOError):
+            if self.open and (block := os.read(self.descriptor, BLOCK_BYTES)):
+                return block
+            self.close()
+        return b""
+
+    def queued_bytes(self) -> int:
+        answer = fcntl.ioctl(self.descriptor, termios.FIONREAD, bytes(4))
+        return int.from_bytes(answer, sys.byteorder)
+
+    def close(self) -> None:
+        if self.open:
+            self.open = False
+            os.close(self.descriptor)
+
+
+def _quote(line: bytes) -> str:
+    cut_bytes = len(line) - _QUOTED_LINE_BYTES
+    rest = f"... and {cut_bytes:,} more bytes" if cut_bytes > 0 else ""
+    return text_of(line[:_QUOTED_LINE_BYTES]) + rest

@@ -1,0 +1,58 @@
+"""Reads a command's stderr: Hadoop Streaming's counter and status lines, and all else."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field
+
+from approxsw.errors import JobError
+
+MAX_COUNTERS = 1024
+_TAIL_BYTES = 4096
+_REPORT = re.compile(
+    rb"^reporter:(?:counter:([^,\n]{0,256}),([^,\n]{0,256}), *([-+]?\d{1,19}) *|status:(.*?))\r?\n",
+    re.MULTILINE,
+)
+_STATUS_BYTES = 512
+
+
+@dataclass
+class Reported:
+    counters: Counter[tuple[str, str]] = field(default_factory=Counter)
+    """By group and name."""
+    status: str | None = None
+    lines: int = 0
+
+    def count(self, counters: Counter[tuple[str, str]]) -> None:
+        self.counters.update(counters)
+        if len(self.counters) > MAX_COUNTERS:
+            raise JobError(f"the job has more than {MAX_COUNTERS:,} counters, which is the limit")
+
+
+class StderrReader:
+    def __init__(self, reported: Reported) -> None:
+        self._reported = reported
+        self._tail = b""
+        self._unfinished_line = b""
+
+    @property
+    def tail(self) -> str:
+        """The last of what was no report."""
+        return text_of((self._tail + self._unfinished_line)[-_TAIL_BYTES:]).rstrip()
+
+    def take(self, block: bytes) -> None:
+        lines, newline, rest = (self._unfinished_line + block).rpartition(b"\n")
+        self._unfinished_line = rest[-_TAIL_BYTES:]
+        self._tail = (self._tail + _REPORT.sub(self._report, lines + newline))[-_TAIL_BYTES:]
+
+    def _report(self, match: re.Match[bytes]) -> bytes:
+        group, name, amount, status = match.groups()
+        self._reported.lines += 1
+        if status is None:
+            self._reported.count(Counter({(text_of(group), text_of(name)): int(amount)}))
+        else:
+            self._reported.status = text_of(status[:_STATUS_BYTES])
+        return b""
+
+
+def text_of(data: bytes) -> str:
+    return data.decode(errors="backslashreplace")

@@ -1,0 +1,1 @@
+"""Map output's records: their keys, and how their values are aggregated."""

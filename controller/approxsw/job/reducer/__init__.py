@@ -1,0 +1,1 @@
+"""The reducer, which receives Map output and aggregates it by key."""

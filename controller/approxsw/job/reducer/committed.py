@@ -1,0 +1,99 @@
+"""The lines of one reducer's closed tasks, and how they become its part of the result."""
+
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+from approxsw.job.estimation.donors import History, TaskOutput
+from approxsw.job.output.totals import Subtotal
+from approxsw.job.output.types import Answer, Summary
+from approxsw.job.records.sums import sums_of, total_of
+from approxsw.job.shuffle.log import Log, LogStore
+from approxsw.job.shuffle.sorter import LineSorter, Sorter, SumSorter
+from approxsw.job.spec.plan import JobPlan
+from approxsw.job.transport.shed_sample import ShedSample
+from approxsw.wire.settings import Method
+
+
+class CommittedOutput:
+    def __init__(
+        self, plan: JobPlan, tasks: int, method: Method, store: LogStore, *, intervals: bool
+    ) -> None:
+        self._plan = plan
+        self._method = method
+        self._store = store
+        self._history = History(tasks)
+        self._summary = Summary(
+            [0] * tasks, intervals=intervals, similarity=self._history.similarity
+        )
+        self._sorter: Sorter = (
+            SumSorter(store) if plan.streaming.sums else LineSorter(store, plan.streaming.keys)
+        )
+        self._unsorted: dict[int, Log] = {}
+        """A map-only job's lines, by task."""
+        self._unfinished: list[Log] = []
+        """Proxied tasks' own sums, and their copies."""
+        self._finished: Iterable[bytes] = ()
+        self.sample = ShedSample(store)
+
+    @property
+    def summary(self) -> Summary:
+        self._summary.spilled_bytes = self._store.spill.written_bytes
+        return self._summary
+
+    def add(self, sent: TaskOutput, lines: Log) -> None:
+        self._summary.records[sent.task] = sent.records
+        if sent.shed_records:
+            self._summary.shed[sent.task] = sent.shed_records
+        self._history.add(sent)
+        if self._plan.streaming.map_only:
+            self._unsorted[sent.task] = lines
+        elif sent.proxy and self._plan.streaming.sums:
+            self._unfinished.append(lines)
+        else:
+            self._sorter.add(lines)
+
+    def blocks(self) -> Iterator[bytes]:
+        if self._plan.streaming.map_only:
+            return chain.from_iterable(map(self._unsorted.pop, sorted(self._unsorted)))
+        if self._unfinished:
+            self._finished = Log(self._store, self._sorter.finish())
+            self._sorter.add_sorted(self._finished)
+            self._sorter.add(chain.from_iterable(self._unfinished))
+        if self._unfinished and self._method.estimates:
+            return self._answered(self._estimates())
+        # Another reducer may have to scale its sums, and then the job gives a total.
+        may_shed = self._plan.services.shed_weight and self._plan.streaming.sums
+        if self._summary.intervals or may_shed:
+            return self._answered(map(self._certain, chain([b""], self._sorter.finish())))
+        return self._sorter.finish()
+
+    def finished_blocks(self) -> Iterator[bytes]:
+        return iter(self._finished)
+
+    def _estimates(self) -> Iterator[Answer]:
+        from approxsw.job.estimation.stragglers import estimate  # NumPy is slow to import.
+
+        # Each reducer has only its share of the keys, so it must sample more of them.
+        threshold = self._plan.hash_threshold * len(self._plan.reducers)
+        received, intervals = Log(self._store, self._sorter.finish()), self._summary.intervals
+        return estimate(
+            received, self._history, self._method, threshold, self._store, intervals=intervals
+        )
+
+    def _answered(self, answers: Iterable[Answer]) -> Iterator[bytes]:
+        summary = self._summary
+        if self.sample.shed_records:
+            from approxsw.job.estimation.shed_sums import scaled_back
+
+            answers = scaled_back(answers, self.sample, self._store)
+        for answer in answers:
+            summary.weights = summary.weights or answer.weights
+            if answer.total:
+                summary.total = answer.total + summary.total if summary.total else answer.total
+            yield answer.lines()
+
+    def _certain(self, block: bytes) -> Answer:
+        sums = sums_of(block)
+        total = total_of(sums)
+        bounds = {key: (n, n) for key, n in sums.items()} if self._summary.intervals else None
+        return Answer(sums, bounds, Subtotal(total, total, total))

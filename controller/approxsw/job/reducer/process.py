@@ -1,0 +1,93 @@
+"""A reducer's process."""
+
+import importlib
+import math
+import os
+import select
+from collections.abc import Iterator
+from contextlib import closing
+from enum import Enum, auto
+from time import monotonic
+
+from approxsw.errors import stalled
+from approxsw.job.pipes.interfaces import LineBuffer
+from approxsw.job.pipes.piped import PipedProcess
+from approxsw.job.processes import Channel, adopt_orphans, next_order
+from approxsw.job.reducer.reducer import Reducer
+from approxsw.job.spec.commands import Command
+from approxsw.job.spec.streaming import task_variables
+from approxsw.job.transport.udp import Link
+
+# A command's exit is noticed within this time.
+_LOOK_MILLISECONDS = 10
+
+
+class Order(Enum):
+    PREPARE_ESTIMATES = auto()
+    """Loads NumPy while there is time, so that it does not delay the result."""
+    RESULT = auto()
+    RESULT_AND_FINISHED_SUMS = auto()
+
+
+def serve_reducer(
+    reducer: Reducer, link: Link, channel: Channel, stall_timeout: float = math.inf
+) -> None:
+    # NumPy would start a thread a core, which these vectors cannot use.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    poller = select.poll()
+    poller.register(link, select.POLLIN)
+    poller.register(channel, select.POLLIN)
+    orders = channel.fileno()
+    while True:
+        if orders not in dict(poller.poll()):
+            link.receive(reducer.receive)
+            link.send(reducer.step())
+        elif (order := next_order(channel)) is Order.PREPARE_ESTIMATES:
+            importlib.import_module("approxsw.job.estimation.stragglers")
+        else:
+            break
+
+    collection = reducer.collection
+    if command := reducer.plan.streaming.reducer:
+        _send(_through(command, reducer, channel, stall_timeout), channel)
+    else:
+        _send(collection.blocks(), channel)
+    _send(iter(()) if order is Order.RESULT else collection.finished_blocks(), channel)
+    channel.send(collection.summary)
+
+
+def _send(blocks: Iterator[bytes], channel: Channel) -> None:
+    for block in blocks:
+        if channel.poll():  # The master has given up.
+            raise EOFError
+        channel.send(block)
+    channel.send(None)
+
+
+def _through(
+    command: Command, reducer: Reducer, channel: Channel, stall_timeout: float
+) -> Iterator[bytes]:
+    name, plan, summary = reducer.name, reducer.plan, reducer.collection.summary
+    # As in Hadoop. Many reducers print a last group even if there has been none.
+    if len(plan.reducers) > 1 and not any(summary.records):
+        return
+    adopt_orphans()
+    os.chdir(plan.streaming.folder or os.curdir)
+    variables = task_variables(plan.job, "r", reducer.number, 0, len(plan.reducers))
+    variables |= plan.streaming.variables
+    blocks, output = reducer.collection.blocks(), LineBuffer()
+    with closing(PipedProcess(name, command, blocks, variables, summary.reported)) as process:
+        seen, moved_at = (0, 0, 0), monotonic()
+        while not process.done:
+            poller = select.poll()
+            for waited in (*process.waits_for(output=True), (channel.fileno(), select.POLLIN)):
+                poller.register(*waited)
+            if channel.fileno() in dict(poller.poll(_LOOK_MILLISECONDS)):
+                raise EOFError
+            process.advance(output)
+            if (signs := (process.read_bytes, output.records, summary.reported.lines)) != seen:
+                if output.size:
+                    yield output.take()
+                seen, moved_at = signs, monotonic()
+            elif monotonic() > moved_at + stall_timeout:
+                raise stalled(stall_timeout, f"the reduce stage: {name} neither reads nor writes")

@@ -1,0 +1,144 @@
+"""A reducer. It keeps each attempt apart until the master's verdict."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from approxsw.errors import JobError
+from approxsw.job.estimation.donors import TaskOutput
+from approxsw.job.output.merge import gather
+from approxsw.job.output.types import Reduction
+from approxsw.job.records.sums import NotANumberError
+from approxsw.job.reducer.committed import CommittedOutput
+from approxsw.job.reducer.copies import Copies, Draws, expand_lanes
+from approxsw.job.shuffle.log import LogStore
+from approxsw.job.shuffle.memory import Memory
+from approxsw.job.spec.plan import JobPlan
+from approxsw.job.transport.inbox import Inbox
+from approxsw.wire.constants import Flag, Kind
+from approxsw.wire.messages import Proxy
+from approxsw.wire.packet import Address, Outgoing, Packet
+from approxsw.wire.settings import Settings
+
+# Copies held for a suspect, against what the densest task so far would make of its input.
+_HELD_VOLUMES = 2
+
+
+class Reducer:
+    """Packets go in, and `step` returns the answers. It needs no clock: others do the resending."""
+
+    def __init__(
+        self,
+        plan: JobPlan,
+        sizes: Sequence[int],
+        settings: Settings,
+        *,
+        intervals: bool = False,
+        number: int = 0,
+        memory: Memory | None = None,
+    ) -> None:
+        store = LogStore(memory)
+        self.plan = plan
+        self.number = number
+        self.name = f"reducer {number}" if plan.more_reducers else "the reducer"
+        self.collection = CommittedOutput(
+            plan, len(sizes), settings.method, store, intervals=intervals
+        )
+        self._sizes = sizes
+        self._settings = settings
+        self._committed: set[int] = set()
+        self._inboxes: defaultdict[int, defaultdict[int, Inbox]] = defaultdict(
+            lambda: defaultdict(
+                lambda: Inbox(store, keep_order=intervals and settings.method.estimates)
+            )
+        )
+        self._copies: defaultdict[int, Copies] = defaultdict(lambda: Copies(store))
+        self._draws = Draws(settings.seed)
+        self._highest_density = 0.0
+        self._owed_acks: dict[tuple[int, int], tuple[Address, Inbox]] = {}
+        self._answers: list[Outgoing] = []
+
+    def receive(self, source: Address, packet: Packet) -> None:
+        if packet.job != self.plan.job or packet.task >= len(self._sizes):
+            return
+        if packet.kind == Kind.MAP_OUTPUT:
+            self._take_output(source, packet)
+            for copy in expand_lanes(packet, len(self._sizes)):
+                self.collection.summary.copies += 1
+                self._take_copy(copy)
+            for copy in self._draws.copies_of(packet):
+                self._take_copy(copy)
+        elif packet.kind == Kind.COPY:
+            self.collection.summary.copies += 1
+            self._take_copy(packet)
+        elif packet.kind == Kind.VERDICT:
+            self._take_verdict(source, packet)
+        elif packet.kind == Kind.DONORS and packet.task not in self._committed:
+            self._draws.take_rule(packet)
+
+    def step(self) -> list[Outgoing]:
+        """One ACK covers all that an attempt has sent since the last step."""
+        outgoing, self._answers = self._answers, []
+        for (task, attempt), (worker, inbox) in self._owed_acks.items():
+            ack = Packet(Kind.ACK, self.plan.job, task, attempt, self.number)
+            outgoing.append(
+                (worker, ack._replace(sequence=inbox.packets, records=inbox.early_bitmap))
+            )
+        self._owed_acks.clear()
+        return outgoing
+
+    def result(self) -> Reduction:
+        """The result of a job that has no other reducer, and no command to run."""
+        return gather([self.collection], self.plan.streaming, LogStore())
+
+    def _take_output(self, source: Address, packet: Packet) -> None:
+        if packet.task not in self._committed:
+            inbox = self._inboxes[packet.task][packet.attempt]
+            inbox.take(packet)
+            if packet.flags & Flag.ACK_NOW:
+                self._owed_acks[packet.task, packet.attempt] = source, inbox
+            density = inbox.records / self._sizes[packet.task]
+            self._highest_density = max(self._highest_density, density)
+
+    def _take_copy(self, copy: Packet) -> None:
+        if copy.task not in self._committed:
+            copies = self._copies[copy.task]
+            most = _HELD_VOLUMES * self._highest_density * self._sizes[copy.task]
+            if copies.records <= most or self._settings.paper:
+                copies.hold(copy)
+
+    def _take_verdict(self, master: Address, verdict: Packet) -> None:
+        task = verdict.task
+        if task not in self._committed:
+            more_parts = verdict.payload if verdict.flags & Flag.FRAGMENT else b""
+            proxy = Proxy.unpack(verdict.payload) if verdict.payload and not more_parts else None
+            inboxes = [
+                self._inboxes[task][n] for n in dict.fromkeys((verdict.attempt, *more_parts))
+            ]
+            counts = sum(each.packets for each in inboxes), sum(each.records for each in inboxes)
+            if not proxy and counts != (verdict.sequence, verdict.records):
+                return
+            inbox, *later = inboxes
+            for part in later:
+                inbox.extend(part)
+            self._commit(task, inbox, proxy)
+        committed = Packet(Kind.COMMITTED, self.plan.job, task, reducer=self.number)
+        self._answers.append((master, committed))
+
+    def _commit(self, task: int, inbox: Inbox, proxy: Proxy | None) -> None:
+        self._committed.add(task)
+        del self._inboxes[task]
+        self._draws.forget(task)
+        copies = self._copies.pop(task, None)
+        if proxy and copies:
+            budget = math.inf if self._settings.paper else proxy.expected_records - inbox.records
+            self.collection.summary.stand_ins[task] = copies.spend(budget, inbox.lines)
+        kept = inbox if self._settings.method.estimates else None
+        size, shed = self._sizes[task], inbox.sample.shed_records
+        sent = TaskOutput(task, size, inbox.records, inbox.key_hashes, kept, proxy, shed)
+        if self.plan.streaming.sums:
+            self.collection.sample.extend(inbox.sample)
+        try:
+            self.collection.add(sent, inbox.lines)
+        except NotANumberError:
+            raise JobError(f"the output of task {task} was damaged on its way") from None

@@ -1,0 +1,46 @@
+"""What every host knows of a job."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple, Self
+
+from approxsw.job.spec.streaming import SUMMING, Streaming
+from approxsw.policy import sampling
+from approxsw.wire.constants import MAX_PAYLOAD_BYTES
+from approxsw.wire.messages import Services
+from approxsw.wire.packet import Address
+from approxsw.wire.settings import Settings
+
+
+class Attempt(NamedTuple):
+    task: int
+    number: int = 0
+
+
+@dataclass(frozen=True)
+class JobPlan:
+    job: int
+    master: Address
+    reducer: Address
+    hash_threshold: int
+    combine: bool = True
+    announce_again: bool = False
+    """The switch forgets keys from time to time."""
+    more_reducers: tuple[Address, ...] = ()
+    streaming: Streaming = SUMMING
+    payload_bytes: int = MAX_PAYLOAD_BYTES
+    services: Services = field(default_factory=Services)
+
+    @cached_property
+    def reducers(self) -> tuple[Address, ...]:
+        return self.reducer, *self.more_reducers
+
+    @classmethod
+    def of(
+        cls, job: int, master: Address, reducer: Address, sizes: Sequence[int], settings: Settings
+    ) -> Self:
+        threshold = sampling.EVERY_KEY if settings.paper else sampling.hash_threshold(sizes)
+        windowed = settings.window_seconds < math.inf
+        return cls(job, master, reducer, threshold, not settings.paper, windowed)

@@ -1,0 +1,1 @@
+"""Carries Map output from workers to reducers over UDP, once and in order."""

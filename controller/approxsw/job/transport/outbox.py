@@ -1,0 +1,114 @@
+"""Combines a task's records, and decides when they leave and in which packets."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from approxsw.job._packing import cut
+from approxsw.job.records.keys import BY_TAB, KeyFormat
+from approxsw.job.records.sums import Sums
+from approxsw.policy.sampling import MAX_ANNOUNCED_KEYS
+from approxsw.wire.constants import KEY_CELL_BITS, MAX_PAYLOAD_BYTES, Flag
+
+_FLUSH_SECONDS = 0.02
+_MAX_HELD_RECORDS = 1 << 20
+_MAX_HELD_BYTES = 4 << 20
+
+
+class Batch(NamedTuple):
+    """What one packet carries."""
+
+    payload: bytes
+    records: int
+    flags: int = 0
+    key_hash: int = 0
+    reducer: int = 0
+
+
+class Route(NamedTuple):
+    """How lines are shared among the reducers, and how much a packet takes."""
+
+    reducers: int = 1
+    partition: KeyFormat = BY_TAB
+    payload_bytes: int = MAX_PAYLOAD_BYTES
+
+
+DIRECT = Route()
+
+
+class Outbox:
+    """Early flushes are small, so the switch soon sees a task's pace and keys."""
+
+    def __init__(
+        self, hash_threshold: int, *, announce_again: bool = False, route: Route = DIRECT
+    ) -> None:
+        self._sums = Sums()
+        self._route = route
+        self._threshold = hash_threshold
+        self._announce_again = announce_again
+        self._announced = bytearray(1 << KEY_CELL_BITS)
+        self._announced_keys = 0
+        self._flushed_at = -math.inf
+        self.flushed_records = 0
+        self.held_records = 0
+
+    def add_words(self, text: str) -> None:
+        self.held_records += self._sums.add_words(text)
+
+    def add_lines(self, block: bytes) -> None:
+        self.held_records += self._sums.add_lines(block)
+
+    @property
+    def full(self) -> bool:
+        return self.held_records >= _MAX_HELD_RECORDS or self._held_bytes >= _MAX_HELD_BYTES
+
+    @property
+    def due_at(self) -> float:
+        if not self.held_records:
+            return math.inf
+        if self.full or 4 * self.held_records >= self.flushed_records:
+            return -math.inf
+        return self._flushed_at + _FLUSH_SECONDS
+
+    def stop_announcing(self) -> None:
+        self._threshold = 0
+
+    def flush(self, now: float) -> list[Batch]:
+        if self._announce_again:
+            self._announced, self._announced_keys = bytearray(len(self._announced)), 0
+        threshold = self._threshold if self._announced_keys < MAX_ANNOUNCED_KEYS else 0
+
+        self._flushed_at = now
+        self.flushed_records += self.held_records
+        self.held_records = 0
+
+        batches: list[Batch] = []
+        reducers, partition, limit = self._route
+        for reducer, (lines, counts) in enumerate(partition.deal(*self._drain(), reducers)):
+            for payload, records, key in self._cut(lines, counts, threshold):
+                keyed = key >= 0
+                self._announced_keys += keyed
+                batch = Batch(payload, records, Flag.KEYED * keyed, key * keyed, reducer)
+                batches += fragments(batch, limit)
+        return batches
+
+    @property
+    def _held_bytes(self) -> int:
+        return self._sums.used_bytes
+
+    def _drain(self) -> tuple[bytes, bytes]:
+        return self._sums.drain()
+
+    def _cut(self, lines: bytes, counts: bytes, threshold: int) -> list[tuple[bytes, int, int]]:
+        return cut(lines, counts, self._route.payload_bytes, threshold, self._announced)
+
+
+def fragments(batch: Batch, limit: int = MAX_PAYLOAD_BYTES) -> Iterator[Batch]:
+    """A long line in parts. The last, which ends in the newline, counts its records."""
+    if len(batch.payload) <= limit:
+        yield batch
+        return
+    *starts, last = range(0, len(batch.payload), limit)
+    for start in starts:
+        yield Batch(batch.payload[start : start + limit], 0, Flag.FRAGMENT, 0, batch.reducer)
+    yield batch._replace(payload=batch.payload[last:], flags=batch.flags | Flag.FRAGMENT)

@@ -1,0 +1,1 @@
+"""The worker, which runs a mapper and sends its output."""

@@ -1,0 +1,55 @@
+r"""The built-in mapper: it counts `\w+` in the NFC-normalised, lower-cased text."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator
+
+from approxsw.errors import InputError
+from approxsw.job.input.sources import MAX_RECORD_BYTES, text_blocks
+from approxsw.job.input.splits import Split
+from approxsw.job.pipes.interfaces import Sink
+
+# Neither normalisation nor lower-casing looks past one of these, so the text can be cut after it.
+_UP_TO_LAST_BREAK = re.compile(r".*[\s,;!?、。，]", re.DOTALL)  # noqa: RUF001
+
+
+class WordCount:
+    """Runs in the worker itself, a block at a time."""
+
+    def __init__(self, split: Split) -> None:
+        self.done = False
+        self.read_bytes = 0
+        self._split = split
+        self._passages = self._read_passages()
+        self._next_passage = next(self._passages, None)
+
+    @property
+    def consumed(self) -> float:
+        return min(self.read_bytes / self._split.size, 1.0)
+
+    def waits_for(self, *, output: bool) -> Iterable[tuple[int, int]] | None:
+        return None if output else ()
+
+    def advance(self, outbox: Sink | None) -> None:
+        if outbox is not None:
+            outbox.add_words(unicodedata.normalize("NFC", self._next_passage or "").lower())
+            self._next_passage = next(self._passages, None)
+            self.done = self._next_passage is None
+
+    def close(self) -> None:
+        self.done = True
+
+    def _read_passages(self) -> Iterator[str]:
+        unbroken: list[str] = []
+        for source, text in text_blocks(self._split.pieces):
+            self.read_bytes += len(text.encode())
+            if match := _UP_TO_LAST_BREAK.match(text):
+                yield "".join([*unbroken, match[0]])
+                unbroken = [text[match.end() :]]
+            else:
+                unbroken.append(text)
+                if sum(map(len, unbroken)) > MAX_RECORD_BYTES:
+                    raise InputError(
+                        f"{source.name} has over {MAX_RECORD_BYTES:,} characters without a space, "
+                        "which is the limit for a word"
+                    )

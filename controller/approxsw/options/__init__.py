@@ -1,0 +1,1 @@
+"""A job's options. Each is declared once, for both the command line and the Python API."""

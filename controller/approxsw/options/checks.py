@@ -1,0 +1,140 @@
+"""Checks a job's options, alone and together."""
+
+import math
+import os
+import re
+from contextlib import suppress
+from typing import Literal
+
+from approxsw.errors import InputError
+from approxsw.job.shuffle.memory import Memory
+from approxsw.job.spec.commands import Command, Function, MapFunction, Mapper
+from approxsw.policy.glimpses import DELAY_SECONDS
+from approxsw.policy.policy import ROUND_SECONDS
+from approxsw.prediction.predictor import Predictor
+from approxsw.wire.constants import MAX_TASKS
+from approxsw.wire.messages import MAX_WEIGHT
+from approxsw.wire.settings import Method, Settings
+
+MethodName = Literal["auto", "wait", "backup", "median", "mean", "drop", "random", "similarity"]
+Size = int | str
+"""Bytes, or a text such as `64MiB`."""
+
+MAX_WORKERS = 256
+STALL_TIMEOUT_SECONDS = 600.0
+
+
+def choose_settings(
+    method: str,
+    seed: int,
+    theta: float,
+    exponent: float,
+    max_proxied: float,
+    deadline: float | None,
+    paper: bool,
+    similarity_window: float | None,
+    *,
+    sums: bool = True,
+) -> Settings:
+    if paper and max_proxied != Settings.max_proxied:
+        raise InputError("--paper sets no limit on proxies, so it does not go with --max-proxied")
+    try:
+        return Settings(
+            method=choose_method(method, paper=paper, sums=sums),
+            seed=seed,
+            theta=theta,
+            exponent=exponent,
+            max_proxied=1.0 if paper else max_proxied,
+            deadline_seconds=math.inf if deadline is None else deadline,
+            paper=paper,
+            window_seconds=math.inf if similarity_window is None else similarity_window,
+        )
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def choose_method(name: str, *, paper: bool = False, sums: bool = True) -> Method:
+    # Copied records would corrupt a join or an index.
+    auto = Method.BACKUP if not sums else Method.SIMILARITY if paper else Method.MEDIAN
+    methods = {"auto": auto} | {str(m): m for m in Method}
+    if name.lower() not in methods:
+        raise InputError(f"--method {name} is unknown. Choose from {', '.join(methods)}")
+    if methods[name.lower()].estimates and not sums:
+        raise InputError(f"--method {name} estimates sums. With a --reducer, use --method backup")
+    return methods[name.lower()]
+
+
+def choose_glimpse_delay(delay: float | None, predictor: Predictor | None) -> float:
+    if predictor and delay not in (None, predictor.delay):
+        raise InputError(
+            f"the predictor was trained with --glimpse-delay {predictor.delay:g}. Leave that out"
+        )
+    if delay is not None and not ROUND_SECONDS <= delay < math.inf:
+        raise InputError(f"--glimpse-delay must be {ROUND_SECONDS} seconds or more")
+    return predictor.delay if predictor else delay or DELAY_SECONDS
+
+
+def choose_weight(weight: float | None, settings: Settings, *, shed: bool) -> float:
+    if weight is not None and not shed:
+        raise InputError("--weight only counts under overload, so it needs --shed")
+    if weight is not None and not 1 / MAX_WEIGHT <= weight <= MAX_WEIGHT:
+        raise InputError(f"--weight must be from {1 / MAX_WEIGHT:f} to {MAX_WEIGHT:,.0f}")
+    if shed and (settings.paper or settings.method.copies):
+        option = "--paper" if settings.paper else f"--method {settings.method}"
+        raise InputError(f"--shed does not go with {option}. Use --method backup, median or mean")
+    return (weight or 1.0) if shed else 0.0
+
+
+def choose_memory(shuffle_memory: Size, memory_limit: Size | None, reducers: int) -> Memory:
+    limit = None if memory_limit is None else _bytes(memory_limit, "--memory-limit")
+    return Memory.of(_bytes(shuffle_memory, "--shuffle-memory"), limit, reducers)
+
+
+def _bytes(size: Size, option: str) -> int:
+    if isinstance(size, int):
+        return size
+    from pydantic import ByteSize, TypeAdapter  # Slow to import.
+
+    with suppress(ValueError):
+        if re.fullmatch(r"\s*[\d.]+\s*([kmgt]i?b?|b)?\s*", size, re.IGNORECASE):
+            # As in Java's and Hadoop's settings, 64m is 64 MiB.
+            text = re.sub(r"(?i)([kmgt])i?\s*$", r"\1ib", size)
+            return TypeAdapter(ByteSize).validate_python(text)
+    raise InputError(f"{option} {size} is not a size, such as 64MiB or 2GB")
+
+
+def choose_mapper(mapper: str | MapFunction | None) -> Mapper | None:
+    if mapper is None:
+        return None
+    return Command.parse(mapper) if isinstance(mapper, str) else Function(mapper)
+
+
+def default_workers() -> int:
+    return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
+
+
+def check_limits(
+    tasks: int | None, workers: int | None, stall_timeout: float, finish_within: float | None = None
+) -> None:
+    if tasks is not None and not 1 <= tasks <= MAX_TASKS:
+        raise InputError(f"--tasks must be from 1 to {MAX_TASKS:,}")
+    if workers is not None and not 1 <= workers <= MAX_WORKERS:
+        raise InputError(f"--workers must be from 1 to {MAX_WORKERS}")
+    if not stall_timeout > 0:
+        raise InputError("--stall-timeout must be more than 0 seconds")
+    if finish_within is not None and not 0 < finish_within < math.inf:
+        raise InputError("--finish-within must be more than 0 seconds")
+
+
+def check_together(
+    settings: Settings, *, intervals: bool, policy: str | None, sums: bool = True
+) -> None:
+    if intervals and not sums:
+        raise InputError("--intervals are for sums, so they do not go with a --reducer")
+    if intervals and settings.method.proxies and not settings.method.estimates:
+        raise InputError(
+            f"--method {settings.method} has no error model, so it gives no --intervals. "
+            "Use --method median or mean"
+        )
+    if settings.paper and policy:
+        raise InputError("--paper and --policy each choose the rules. Give only one")

@@ -1,0 +1,1 @@
+"""A job's report: its format, its reader and its web page."""

@@ -1,0 +1,66 @@
+"""Reads a report back, and refuses one that cannot be trusted."""
+
+import json
+import os
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from approxsw.errors import InputError
+from approxsw.job.input.sources import reading
+from approxsw.reports.model import VERSION, Report
+from approxsw.runtime.daemons.setup import PathName
+
+
+def load_report(path: PathName) -> Report:
+    name = os.fspath(path)
+
+    def damaged(problem: object) -> InputError:
+        return InputError(f"{name} is damaged, or is not a report of approxsw run: {problem}")
+
+    with reading(name):
+        content = Path(name).read_bytes()
+    try:
+        document = json.loads(content, parse_constant=_refuse_constant)
+    except (ValueError, RecursionError) as error:
+        raise damaged(error) from None
+    if not isinstance(document, dict) or "version" not in document:
+        raise damaged("it has no version")
+    if document["version"] not in (VERSION, str(VERSION)):
+        raise InputError(
+            f"{name} is a report of version {document['version']!r:.20}, and this release reads "
+            f"version {VERSION}. Upgrade approxsw"
+        )
+    try:
+        report = TypeAdapter(Report).validate_python(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        raise damaged(f"{'.'.join(map(str, first['loc']))}: {first['msg'].lower()}") from None
+    if contradiction := _contradiction(report):
+        raise damaged(contradiction)
+    return report
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a number")
+
+
+def _contradiction(report: Report) -> str | None:
+    details, remainder = report.task_details, report.remainder
+    proxied = [task.id for task in details if task.proxied]
+    if not details or len(details) != report.tasks or any(t.id != n for n, t in enumerate(details)):
+        return "task_details does not list each task once"
+    if report.shed_records != sum(task.shed_records for task in details):
+        return "shed and task_details disagree"
+    if proxied != report.proxied_tasks or report.exact == bool(report.tasks_to_rerun):
+        return "exact, proxied_tasks and task_details disagree"
+    if any(not 0 <= d < len(details) for t in details for d in (*t.weights, *t.stand_ins)):
+        return "a donor is not one of the tasks"
+    for first, rows in report.similarity.items():
+        if not 0 <= first <= len(details) - len(rows) or any(len(r) != len(rows) for r in rows):
+            return "a similarity matrix does not fit its tasks"
+    if remainder and remainder != remainder.sealed():
+        return "the remainder does not match its checksum"
+    if remainder and [task for task, _ in remainder.tasks] != report.tasks_to_rerun:
+        return "the remainder is for other tasks than proxied_tasks"
+    return None

@@ -1,0 +1,237 @@
+"""What a job reports of itself. docs/report.md describes the JSON."""
+
+import json
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Literal
+
+from approxsw.job.input.splits import Split
+from approxsw.job.master.ledger import TaskRecord
+from approxsw.job.master.master import Master
+from approxsw.job.output.types import Reduction, Share, TopKey, Total
+from approxsw.reports.remainder import FileRange, Remainder
+from approxsw.wire.glimpse import Glimpse
+from approxsw.wire.messages import Shedding, Status, group_of
+from approxsw.wire.settings import Settings
+
+VERSION = 1
+
+_REASONS = {
+    Status.NO_SLOTS: "other jobs hold the slots that it needs",
+    Status.TOO_MANY_TASKS: "it has more tasks than the switch has slots",
+    Status.NO_KEY_ROOM: "its keys would overfill the key table",
+    Status.OVERLOADED: "the switch has no spare load for its streams",
+    Status.SCATTERED: "its reducers are on several switches, so none sees all its output",
+    Status.UNKNOWN_REDUCER: "a reducer's address is not in the controller's topology",
+}
+
+
+@dataclass(frozen=True)
+class Pushback:
+    """Why the switch left a job to its hosts."""
+
+    status: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class ShedReport:
+    """For a job that asked for shedding."""
+
+    weight: float
+    status: Literal["ready", "unsupported", "no_slot", "unwatched"]
+    records: int
+
+
+@dataclass(frozen=True)
+class SplitReport:
+    """A long task's run in parts."""
+
+    at: float
+    parts: int
+    won: bool
+    seconds: float
+    """Those of the finished parts, added up."""
+
+
+@dataclass(frozen=True)
+class TaskReport:
+    """Times are seconds since the job began."""
+
+    id: int
+    input: Sequence[FileRange]
+    size: int
+    host: str | None
+    started: float | None
+    marked: float | None
+    ended: float
+    watched: bool
+    proxied: bool
+    records: int
+    expected_records: int
+    stand_ins: Mapping[int, int]
+    weights: Mapping[int, float]
+    shortfall: int
+    backup_started: float | None
+    backup_won: bool
+    attempts: int | None = None
+    status: str | None = None
+    glimpse: Glimpse | None = None
+    long: bool = False
+    split: SplitReport | None = None
+    shed_records: int = 0
+
+    @property
+    def name(self) -> str:
+        return self.input[0].file if self.input else "no input"
+
+
+@dataclass(frozen=True)
+class Report:
+    method: str
+    exact: bool
+    tasks: int
+    proxied_tasks: list[int]
+    copies: int
+    seconds: float
+    seconds_saved: float
+    keys: int
+    records: int
+    backups: int
+    backups_won: int
+    total: Total | None
+    settings: Mapping[str, bool | int | float | None]
+    top_keys: Sequence[TopKey]
+    task_details: Sequence[TaskReport]
+    similarity: Mapping[int, Sequence[Sequence[int]]]
+    remainder: Remainder | None = None
+    summed: bool = True
+    reducers: int = 1
+    watched_by: Literal["switch", "hosts", "nobody"] | None = None
+    pushback: Pushback | None = None
+    retries: int = 0
+    counters: Mapping[str, Mapping[str, int]] = field(default_factory=dict)
+    spilled_bytes: int = 0
+    master_packets: int | None = None
+    glimpse_delay: float | None = None
+    shed: ShedReport | None = None
+
+    @property
+    def shed_records(self) -> int:
+        return self.shed.records if self.shed else 0
+
+    @property
+    def tasks_to_rerun(self) -> list[int]:
+        """For the exact result. A shed job's reducers do not keep its whole tasks apart."""
+        return list(range(self.tasks)) if self.shed_records else self.proxied_tasks
+
+    def to_json(self) -> str:
+        return json.dumps({"version": VERSION, **asdict(self)}, indent=1, allow_nan=False) + "\n"
+
+
+def make_report(
+    master: Master,
+    reduction: Reduction,
+    splits: Sequence[Split],
+    settings: Settings,
+    began_at: float,
+    now: float,
+) -> Report:
+    entries = master.ledger.tasks
+    watched = {g for g, status in master.leases.statuses.items() if status is Status.WATCHED}
+    tasks = [
+        _task_report(entry, splits[entry.id], reduction.shares[entry.id], watched, began_at)
+        for entry in entries
+    ]
+    proxied = [task.id for task in tasks if task.proxied]
+    shed_records = sum(task.shed_records for task in tasks)
+    last_end = max(task.ended for task in tasks)
+    foreseen_ends = [tasks[e.id].ended + e.proxy.seconds_left for e in entries if e.proxy]
+    options = {name: v if v < math.inf else None for name, v in asdict(settings).items()}
+    del options["method"]
+    refusal = master.leases.pushback
+    counters: dict[str, dict[str, int]] = {}
+    for (group, name), count in sorted(reduction.reported.counters.items()):
+        counters.setdefault(group, {})[name] = count
+    return Report(
+        method=str(settings.method),
+        exact=not proxied and not shed_records,
+        tasks=len(tasks),
+        proxied_tasks=proxied,
+        copies=reduction.copies,
+        seconds=round(now - began_at, 4),
+        seconds_saved=round(max([last_end, *foreseen_ends]) - last_end, 4),
+        keys=reduction.keys,
+        records=sum(task.records + sum(task.stand_ins.values()) for task in tasks),
+        backups=sum(task.backup_started is not None for task in tasks),
+        backups_won=sum(task.backup_won for task in tasks),
+        total=reduction.total,
+        settings=options,
+        top_keys=reduction.top_keys,
+        task_details=tasks,
+        similarity=reduction.similarity,
+        summed=reduction.summed,
+        reducers=reduction.reducers,
+        watched_by="hosts" if refusal else "switch" if watched else "nobody",
+        pushback=Pushback(refusal.name.lower(), _REASONS[refusal]) if refusal else None,
+        retries=sum(map(_retries, entries)),
+        counters=counters,
+        spilled_bytes=reduction.spilled_bytes,
+        master_packets=master.received_packets,
+        shed=_shed_report(master, shed_records),
+    )
+
+
+def _shed_report(master: Master, records: int) -> ShedReport | None:
+    if not (weight := master.plan.services.shed_weight):
+        return None
+    match master.leases.shedding:
+        case Shedding.READY:
+            return ShedReport(weight, "ready", records)
+        case Shedding.UNSUPPORTED:
+            return ShedReport(weight, "unsupported", records)
+        case Shedding.NO_SLOT:
+            return ShedReport(weight, "no_slot", records)
+    return ShedReport(weight, "unwatched", records)
+
+
+def _retries(entry: TaskRecord) -> int:
+    spares = (entry.backup is not None) + (len(entry.parts.attempts) if entry.parts else 0)
+    return max(entry.attempts - 1 - spares, 0)
+
+
+def _task_report(
+    entry: TaskRecord, split: Split, share: Share, watched_groups: set[int], began_at: float
+) -> TaskReport:
+    def since_start(moment: float | None) -> float | None:
+        return None if moment is None else round(moment - began_at, 4)
+
+    assert entry.closed_at is not None
+    parts, split_at = entry.parts, since_start(entry.split_at) or 0.0
+    expected = max(entry.proxy.expected_records if entry.proxy else 0, share.records)
+    uncopied = expected - share.records - sum(share.stand_ins.values())
+    return TaskReport(
+        id=entry.id,
+        input=list(map(FileRange.of, split.pieces)),
+        size=entry.size,
+        host=entry.host,
+        started=since_start(entry.started_at),
+        marked=since_start(entry.first_marked_at),
+        ended=round(entry.closed_at - began_at, 4),
+        watched=group_of(entry.id) in watched_groups,
+        proxied=entry.proxy is not None,
+        records=share.records,
+        expected_records=expected,
+        stand_ins=share.stand_ins,
+        weights=share.weights,
+        shortfall=0 if share.weights else max(uncopied, 0),
+        backup_started=since_start(entry.backup_started_at),
+        backup_won=entry.backup_won,
+        attempts=entry.attempts,
+        status=entry.status,
+        glimpse=entry.glimpse,
+        long=entry.long,
+        split=SplitReport(split_at, parts.count, parts.won, parts.seconds) if parts else None,
+        shed_records=share.shed,
+    )

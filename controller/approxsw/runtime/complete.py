@@ -1,0 +1,189 @@
+"""Turns an approximate result into the exact one, by running only its proxied tasks again."""
+
+import logging
+import os
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import chdir
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+from approxsw.errors import InputError
+from approxsw.files import STDOUT, check_destinations, write_together
+from approxsw.job.input.finder import InputFinder
+from approxsw.job.input.sources import Piece, Source
+from approxsw.job.input.splits import Split
+from approxsw.job.output.merge import Survey
+from approxsw.job.shuffle.log import Log, LogStore
+from approxsw.job.shuffle.sorter import SumSorter
+from approxsw.job.spec.commands import Command, MapFunction
+from approxsw.options import checks as choices
+from approxsw.reports.load import load_report
+from approxsw.reports.model import Report, make_report
+from approxsw.reports.remainder import (
+    SUMS_SUFFIX,
+    Recipe,
+    Remainder,
+    file_blocks,
+    fingerprints,
+    output_sha256,
+    sha256_of,
+    without_intervals,
+)
+from approxsw.runtime.daemons.setup import Deployment, PathName
+from approxsw.runtime.execution.event_loop import JobSpec, drive
+from approxsw.runtime.execution.monitor import OnProgress
+from approxsw.runtime.networks.fabric import loopback_fabric
+from approxsw.runtime.result import Result
+from approxsw.wire.settings import Method, Settings
+
+_EXACT = Settings(Method.WAIT)
+
+log = logging.getLogger(__name__)
+
+
+def complete(
+    report: PathName,
+    output: PathName | None = None,
+    *,
+    mapper: str | MapFunction | None = None,
+    workers: int | None = None,
+    stall_timeout: float = choices.STALL_TIMEOUT_SECONDS,
+    on_progress: OnProgress | None = None,
+) -> Result:
+    """Writes a job's exact sums to `output`, by default the job's own.
+
+    It runs the command that the report names. A mapper function must be given again. The result
+    has the whole job's sums, and a report on the tasks that have just run, if any had to.
+    """
+    choices.check_limits(None, workers, stall_timeout)
+    earlier = load_report(report)
+    if (remainder := earlier.remainder) is None:
+        raise InputError(f"{report} has no remainder to complete. Run the job again with --report")
+    recipe, report_path = remainder.recipe, os.path.realpath(report)
+    sums_beside = os.path.abspath(report)
+    destination = recipe.output if output is None else _absolute(os.fspath(output))
+    destinations = [] if destination is None else [destination]
+
+    folder = recipe.folder if os.path.isdir(recipe.folder) else os.curdir
+    with chdir(folder), tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
+        check_destinations(destinations, [Path(report_path)])
+        if earlier.exact:
+            summary, lines = earlier, _exact_lines(remainder, summed=earlier.summed)
+        elif not earlier.summed:
+            remedy = "without --shed" if earlier.shed_records else "with --method backup"
+            raise InputError(f"only sums can be completed. Run the job again {remedy}")
+        else:
+            stages = recipe.streaming.stages(_mapper(recipe, mapper), Path(scratch))
+            job_mapper = stages.mapper
+            must_be_text = not isinstance(job_mapper, Command)
+            finder = InputFinder(Path(scratch), recipe.encoding, must_be_text=must_be_text)
+            products = filter(
+                None, (report_path, report_path + SUMS_SUFFIX, recipe.output, destination)
+            )
+            sources = _unchanged_sources(finder, remainder, set(map(os.path.realpath, products)))
+            check_destinations(destinations, (source.path for source in sources.values()))
+            job = JobSpec(
+                _splits(remainder, sources, finder),
+                job_mapper,
+                _EXACT,
+                workers or choices.default_workers(),
+                stall_timeout,
+                reruns=earlier.tasks_to_rerun,
+                streaming=stages.streaming,
+                retries=stages.retries,
+            )
+            summary, lines = _rerun(job, remainder.finished_blocks(sums_beside), on_progress)
+        if output is None and destination is not None and not earlier.exact:
+            _check_still_ours(destination, {remainder.output_sha256, output_sha256(lines)})
+        write_together([(name, lines) for name in destinations])
+    return Result(summary, lines)
+
+
+def _rerun(
+    job: JobSpec, finished: Iterable[bytes], on_progress: OnProgress | None
+) -> tuple[Report, Log]:
+    began_at, store, survey = time.monotonic(), LogStore(), Survey(sums=True)
+    sorter = SumSorter(store)
+    sorter.add(finished)
+    with loopback_fabric(Deployment()) as fabric:
+        master, reduction = drive(job, fabric, on_progress)
+    sorter.add(reduction.blocks)
+    lines = Log(store, map(survey, sorter.finish()))
+    whole = replace(reduction, keys=survey.lines, top_keys=survey.top_keys)
+    return make_report(master, whole, job.splits, job.settings, began_at, time.monotonic()), lines
+
+
+def _exact_lines(remainder: Remainder, *, summed: bool) -> Log:
+    """An exact job's own output, less any intervals. A script need not know which kind it had."""
+    name = remainder.recipe.output
+    if name is None or not _is_file(name):
+        raise InputError("that job was exact already, and has left no output file to copy")
+    lines = Log(LogStore(), map(without_intervals if summed else bytes, file_blocks(name)))
+    if remainder.output_sha256 != sha256_of(lines):
+        raise InputError(f"that job was exact already, but {name} has changed since")
+    return lines
+
+
+def _mapper(recipe: Recipe, given: str | MapFunction | None) -> str | MapFunction | None:
+    if recipe.mapper_is_function and given is None:
+        raise InputError(
+            "the job's mapper was a Python function. Pass it to approxsw.complete as mapper="
+        )
+    if recipe.mapper and given is None:
+        log.info("the report's mapper is: %s", recipe.mapper)
+    return given or recipe.mapper
+
+
+def _absolute(name: str) -> str:
+    return name if name == STDOUT else os.path.join(os.getcwd(), name)
+
+
+def _unchanged_sources(
+    finder: InputFinder, remainder: Remainder, products: set[str]
+) -> dict[str, Source]:
+    """The job's own files are no input, even if they were written into an input folder."""
+    before = dict(remainder.input_sha256)
+    if "-" in before and sys.stdin.isatty():
+        raise InputError("the job read its standard input. Pipe the same text into this command")
+    found = finder.find(remainder.recipe.inputs)
+    sources = {s.name: s for s in found if s.name in before or str(s.path) not in products}
+    now = dict(fingerprints(sources.values()))
+    for name in before | now:
+        if before.get(name) != now.get(name):
+            change = (
+                "is new" if name not in before else "has changed" if name in now else "has gone"
+            )
+            raise InputError(
+                f"the input {name} {change} since the job ran. Run the whole job again"
+            )
+    return sources
+
+
+def _splits(
+    remainder: Remainder, sources: Mapping[str, Source], finder: InputFinder
+) -> Sequence[Split]:
+    make_plain = cache(finder.make_plain)
+    return [
+        Split(
+            tuple(
+                Piece(sources[part.file], 0, sources[part.file].size)
+                if part.end is None
+                else Piece(make_plain(sources[part.file]), part.start, part.end)
+                for part in parts
+            )
+        )
+        for _, parts in remainder.tasks
+    ]
+
+
+def _check_still_ours(output: str, known_hashes: set[str]) -> None:
+    if _is_file(output) and output_sha256(file_blocks(output)) not in known_hashes:
+        raise InputError(f"{output} has changed since the job wrote it. Name a file with -o")
+
+
+def _is_file(name: str) -> bool:
+    return name != STDOUT and os.path.isfile(name)

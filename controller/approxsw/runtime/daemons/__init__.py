@@ -1,0 +1,1 @@
+"""The switch's and the controller's own processes."""

@@ -1,0 +1,57 @@
+"""Runs a controller: as `approxsw controller`, or in the process that a job or a network starts."""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from functools import partial
+
+from approxsw.control.controller import Controller
+from approxsw.control.driver import Connector
+from approxsw.control.operations import Operations
+from approxsw.control.service import Service
+from approxsw.errors import InputError
+from approxsw.pipeline.program import Program
+from approxsw.runtime.daemons import admin, daemon, registry
+from approxsw.runtime.daemons.setup import ControllerSetup
+from approxsw.runtime.user_policy import load_policy
+
+log = logging.getLogger("approxsw.controller")
+
+
+def run_controller(setup: ControllerSetup, on_ready: Callable[[Service], None]) -> None:
+    service = Service(
+        Controller(setup.topology, load_policy(setup.policy)),
+        setup.targets,
+        setup.program or Program.load(),
+        push=setup.push,
+        election_id=setup.election_id,
+        connect=_board_connector() if setup.board else None,
+    )
+    with closing(service), ExitStack() as stack:
+        service.start()
+        try:
+            stack.enter_context(admin.serving(Operations(service)))
+        except InputError as error:
+            log.warning("approxsw ctl cannot reach this controller: %s", error)
+        on_ready(service)
+        service.run(outlive_rejections=setup.outlive_rejections)
+
+
+def _board_connector() -> Connector:
+    from approxsw.sume.session import SumeSession  # Every job waits for this module's imports.
+
+    return partial(SumeSession, registry.folder())
+
+
+def main(setup: ControllerSetup, ready: Callable[[object], None]) -> None:
+    def follow_parent(service: Service) -> None:
+        def wait() -> None:
+            daemon.wait_for_parent()
+            service.stop()
+
+        threading.Thread(target=wait, daemon=True).start()
+        ready(None)
+
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(message)s")
+    run_controller(setup, follow_parent)

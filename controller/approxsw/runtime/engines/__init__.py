@@ -1,0 +1,1 @@
+"""Where a job's workers come from: this machine, other machines, or Dask."""

@@ -1,0 +1,1 @@
+"""Workers that join their master over the network."""

@@ -1,0 +1,99 @@
+"""A worker that has joined its master over the network, perhaps from another machine."""
+
+import os
+import select
+import socket
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from approxsw.errors import JobError
+from approxsw.job.input.sources import Piece, stamp_of
+from approxsw.job.input.splits import Split
+from approxsw.job.processes import Channel
+from approxsw.job.spec import shipping
+from approxsw.job.spec.plan import JobPlan
+from approxsw.job.transport.udp import Link, Site
+from approxsw.job.worker.process import WorkerEnvironment, serve_tasks
+from approxsw.runtime.engines.remote import handshake
+from approxsw.runtime.engines.remote.handshake import Role, Welcome
+from approxsw.wire.constants import Kind
+from approxsw.wire.packet import Address, Packet
+
+_ECHO_SECONDS = 5.0
+_ECHO_INTERVAL_SECONDS = 0.05
+
+
+class RemoteWorker(WorkerEnvironment):
+    """Whatever file this machine lacks, or has in another version, comes from the master."""
+
+    def __init__(
+        self, master: Address, secret: bytes, role: Role, connection: socket.socket
+    ) -> None:
+        self._master = master
+        self._secret = secret
+        self._files: Channel | None = None
+        self.channel = handshake.introduce(connection, secret, role)
+        self._welcome: Welcome = self.channel.recv()
+        ip = connection.getsockname()[0]
+        self._site = next(iter(self._welcome.sites), Site(ip, ip))
+        if self._site.next_hop:
+            _check_relay(self._site, self._welcome.plan)
+        self.channel.send(None)
+
+    def serve(self, channel: Channel) -> None:
+        plan, mapper, _, shipped = self._welcome
+        with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
+            self._scratch = Path(scratch)
+            if shipped:
+                folder = shipped.folder if shipped.is_here else self._unpack(shipped)
+                plan = replace(plan, streaming=replace(plan.streaming, folder=folder))
+            serve_tasks(plan, mapper, self._site, channel, self)
+
+    @contextmanager
+    def local(self, split: Split) -> Iterator[Split]:
+        with ExitStack() as copies:
+            yield Split(tuple(self._local(p, n, copies) for n, p in enumerate(split.pieces)))
+
+    def _local(self, piece: Piece, number: int, copies: ExitStack) -> Piece:
+        source = piece.source
+        if source.look in (None, stamp_of(source.path)):
+            return piece
+        copy = self._scratch / f"piece-{number}"
+        copies.callback(copy.unlink, missing_ok=True)
+        self._fetch(source.path, copy, *((piece.start, piece.end) if source.plain else ()))
+        return replace(piece, source=replace(source, path=copy))
+
+    def _unpack(self, shipped: shipping.ShippedFiles) -> str:
+        (folder := self._scratch / "files").mkdir()
+        for name in shipped.files:
+            self._fetch(Path(shipped.folder, name), folder / name)
+        return os.fspath(folder)
+
+    def _fetch(self, path: Path, copy: Path, *span: int) -> None:
+        if self._files is None or self._files.closed:
+            with handshake.connect(self._master) as connection:
+                self._files = handshake.introduce(connection, self._secret, Role.FILES)
+        shipping.fetch(self._files, path, copy, *span)
+
+
+def _check_relay(site: Site, plan: JobPlan) -> None:
+    assert site.next_hop
+    give_up_at = time.monotonic() + _ECHO_SECONDS
+    answers: list[Packet] = []
+    with closing(Link(site)) as link:
+        while not answers and time.monotonic() < give_up_at:
+            link.send([(plan.master, Packet(Kind.ECHO, plan.job))])
+            select.select([link], [], [], _ECHO_INTERVAL_SECONDS)
+            link.receive(lambda _, packet: answers.append(packet))
+            if not answers:  # A refusal comes at once.
+                time.sleep(_ECHO_INTERVAL_SECONDS)
+    if not answers:
+        host, port = site.next_hop
+        raise JobError(
+            f"a worker on {socket.gethostname()} cannot reach the relay at {host}, "
+            f"UDP port {port}. Open that port, or give --advertise the address to call"
+        )

@@ -1,0 +1,121 @@
+"""Brings a topology up on Mininet, with its switches and a controller."""
+
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from approxsw.errors import InputError, SwitchError
+from approxsw.job.transport.udp import Site
+from approxsw.net import bmv2, requirements
+from approxsw.net.emulation import Emulation, needs_of
+from approxsw.pipeline.compiler import compile_program
+from approxsw.runtime.daemons.daemon import Daemon
+from approxsw.runtime.daemons.setup import (
+    ControllerProcess,
+    ControllerSetup,
+    Deployment,
+    EmbeddedSwitch,
+    SwitchSetup,
+)
+from approxsw.runtime.daemons.supervised import Supervised
+from approxsw.runtime.networks import standing as networks
+from approxsw.runtime.networks.fabric import Fabric
+from approxsw.topology.files import load_topology
+from approxsw.topology.model import Target, Topology
+
+_START_SECONDS = 30.0
+_POLL_SECONDS = 0.01
+
+
+@dataclass(frozen=True)
+class MininetNetwork:
+    folder: Path
+    """Holds the switches' sockets and logs."""
+    topology: Topology
+    targets: list[Target]
+    emulation: Emulation
+    fabric: Fabric
+
+
+@contextmanager
+def mininet_network(
+    deployment: Deployment, *, standing: bool = False, with_controller: bool = True
+) -> Iterator[MininetNetwork]:
+    """Other commands can find and use a standing network."""
+    if deployment.switch == "sume":
+        raise InputError("a board is no part of Mininet. Use approxsw run --switch sume")
+    topology = load_topology(deployment.topology or "single")
+    requirements.require(
+        [*needs_of(topology), *([requirements.BMV2] if deployment.switch == "bmv2" else [])]
+    )
+    program = compile_program(deployment.program) if deployment.program else None
+    pcap = deployment.make_pcap_folder()
+
+    with ExitStack() as stack:
+        folder = stack.enter_context(networks.network_folder())
+        # Unix sockets reach across namespaces, and leave no port to be taken or exposed.
+        targets = [Target(s, f"unix:{folder}/{s}.sock", n) for n, s in enumerate(topology.switches)]
+        with networks.tagging(folder):
+            emulation = stack.enter_context(closing(Emulation()))
+            controller = None
+            if with_controller:
+                controller = stack.enter_context(closing(ControllerProcess(folder)))
+            emulation.build(topology)
+            switches = [
+                stack.enter_context(closing(_start_switch(deployment, t, emulation, folder, pcap)))
+                for t in targets
+            ]
+        for switch, target in zip(switches, targets, strict=True):
+            _wait_until_listening(switch, target)
+
+        hosts = [Site(h.name, h.ip, namespace=emulation.namespace(h.name)) for h in topology.hosts]
+        handles = [switch.handle for switch in switches]
+        if controller:
+            policy = deployment.policy
+            controller.configure(
+                ControllerSetup(topology, targets, program, policy, outlive_rejections=standing)
+            )
+            try:
+                controller.wait_until_ready()
+            except SwitchError:
+                Fabric(hosts, handles).check()  # A dead switch's log says more.
+                raise
+        if standing:
+            networks.publish(
+                folder, networks.StandingNetwork(topology, targets, Fabric(hosts, handles))
+            )
+        yield MininetNetwork(
+            folder, topology, targets, emulation, Fabric(hosts, handles, controller)
+        )
+
+
+def _start_switch(
+    deployment: Deployment, target: Target, emulation: Emulation, logs: Path, pcap: Path | None
+) -> Supervised:
+    interfaces = emulation.interfaces(target.name)
+    with Site(target.name, "", namespace=emulation.namespace(target.name)).entered():
+        if deployment.switch == "bmv2":
+            command = bmv2.command(target, interfaces, pcap)
+            return Supervised(
+                f"the BMv2 switch {target.name}", command, logs / f"{target.name}.log"
+            )
+        switch = EmbeddedSwitch(target.name, logs)
+    switch.configure(SwitchSetup(target, pcap, interfaces=interfaces))
+    return switch
+
+
+def _wait_until_listening(switch: Supervised, target: Target) -> None:
+    if isinstance(switch, Daemon):
+        switch.wait_until_ready()
+        return
+    give_up_at = time.monotonic() + _START_SECONDS
+    while time.monotonic() < give_up_at:
+        switch.handle.check()
+        with socket.socket(socket.AF_UNIX) as probe:
+            if probe.connect_ex(target.address.removeprefix("unix:")) == 0:
+                return
+        time.sleep(_POLL_SECONDS)
+    raise SwitchError(f"{switch.handle.name} did not start within {_START_SECONDS:.0f} s")
