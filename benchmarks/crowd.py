@@ -2,21 +2,22 @@
 
 import multiprocessing
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from approxsw.job.input.finder import InputFinder
-from approxsw.job.input.splits import Split, plan_splits
-from approxsw.job.spec.commands import Command
+from approxsw.job.input.splits import plan_splits
 from approxsw.lab import workload
+from approxsw.options.placement import SwitchOptions
+from approxsw.options.run import RunOptions
 from approxsw.reports.model import make_report
-from approxsw.runtime.daemons.setup import Deployment
-from approxsw.runtime.execution.event_loop import JobSpec, drive
-from approxsw.runtime.networks.fabric import Fabric, loopback_fabric
+from approxsw.runtime.engines.local import local_engine
+from approxsw.runtime.execution.event_loop import drive
+from approxsw.runtime.job_spec import JobSpec
+from approxsw.runtime.networks.fabric import Fabric
+from approxsw.runtime.networks.loopback import loopback_fabric
 from approxsw.runtime.result import Result
-from approxsw.wire.settings import Method, Settings
 from benchmarks.measure import BenchSetup, Figure, check
 
 _JOBS = 12
@@ -32,10 +33,10 @@ def figures(setup: BenchSetup) -> Iterator[Figure]:
     errors: dict[str, list[float]] = {"switch": [], "hosts": []}
     for _ in range(setup.repeats):
         with (
-            loopback_fabric(Deployment()) as fabric,
+            loopback_fabric(SwitchOptions()) as fabric,
             multiprocessing.get_context("fork").Pool(_JOBS) as pool,
         ):
-            run = partial(_run, _splits(folder), replace(fabric, controller=None))
+            run = partial(_run, folder, replace(fabric, controller=None))
             results = pool.map(run, range(_JOBS), chunksize=1)
         for result in results:
             check(result.proxied_tasks == [_SLOW_TASK], "a job did not proxy just its straggler")
@@ -48,14 +49,11 @@ def figures(setup: BenchSetup) -> Iterator[Figure]:
         yield Figure(f"{name}: share error", "%", errors[place])
 
 
-def _splits(folder: Path) -> list[Split]:
-    finder = InputFinder(folder, None, must_be_text=True)
-    return plan_splits(finder.find([str(folder)]), None, finder.make_plain)
-
-
-def _run(splits: Sequence[Split], fabric: Fabric, _number: int) -> Result:
-    began_at, settings = time.monotonic(), Settings(Method.MEDIAN)
-    mapper = Command.parse(workload.paced_command(_TASK_SECONDS, [_SLOW_TASK]))
-    master, reduction = drive(JobSpec(splits, mapper, settings, _TASKS, 60), fabric, None)
-    report = make_report(master, reduction, splits, settings, began_at, time.monotonic())
+def _run(folder: Path, fabric: Fabric, _number: int) -> Result:
+    mapper = workload.paced_command(_TASK_SECONDS, [_SLOW_TASK])
+    job = JobSpec.of(RunOptions(folder, mapper=mapper, method="median", workers=_TASKS), folder)
+    splits = plan_splits(job.finder.find([str(folder)]), None, job.finder.make_plain)
+    with local_engine(job) as make_pool:
+        master, reduction = drive(replace(job, splits=splits), fabric, make_pool)
+    report = make_report(master, reduction, splits, job.settings, job.began_at, time.monotonic())
     return Result(report, reduction.lines)

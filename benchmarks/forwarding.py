@@ -21,9 +21,10 @@ from approxsw.job.master.master import Master
 from approxsw.job.processes import fork
 from approxsw.job.spec.plan import JobPlan
 from approxsw.job.transport.udp import Link
+from approxsw.options.placement import SwitchOptions
 from approxsw.runtime.daemons.daemon import Daemon
-from approxsw.runtime.daemons.setup import Deployment
-from approxsw.runtime.networks.fabric import Fabric, loopback_fabric
+from approxsw.runtime.networks.fabric import Fabric
+from approxsw.runtime.networks.loopback import loopback_fabric
 from approxsw.runtime.networks.mininet import mininet_network
 from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.messages import Status
@@ -49,7 +50,7 @@ log = logging.getLogger(__name__)
 def figures(setup: BenchSetup) -> Iterator[Figure]:
     library = _build(setup.scratch)
     with ExitStack() as stack:
-        loopback = stack.enter_context(loopback_fabric(Deployment()))
+        loopback = stack.enter_context(loopback_fabric(SwitchOptions()))
         relay = stack.enter_context(_bare_relay(library, loopback))
         pump = partial(_rate, library)
         contestants: dict[str, Rate] = {
@@ -60,7 +61,7 @@ def figures(setup: BenchSetup) -> Iterator[Figure]:
             f"{_ALONE}, {_PLAIN}": partial(pump, loopback, alone=True),
         }
         try:
-            bmv2 = stack.enter_context(mininet_network(Deployment("bmv2"))).fabric
+            bmv2 = stack.enter_context(mininet_network(SwitchOptions(switch="bmv2"))).fabric
             slow = partial(pump, bmv2, count=_BMV2_PACKETS, window=_BMV2_WINDOW)
             contestants |= {f"BMv2, {_MAP}": partial(slow, watched=True), f"BMv2, {_PLAIN}": slow}
         except InputError as error:

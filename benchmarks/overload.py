@@ -11,7 +11,7 @@ from pathlib import Path
 
 from approxsw.errors import InputError
 from approxsw.lab import priced_mapper, workload
-from approxsw.runtime.daemons.setup import Deployment
+from approxsw.options.placement import SwitchOptions
 from approxsw.runtime.networks.mininet import mininet_network
 from approxsw.shedding.model import Model, Operator, Stream
 from approxsw.shedding.overload import NOTICE_BYTES
@@ -57,7 +57,7 @@ def figures(setup: BenchSetup) -> Iterator[Figure]:
     (topology := setup.scratch / "tree.json").write_text(json.dumps(_TOPOLOGY), "utf-8")
     for switch in ("embedded", "bmv2"):
         try:
-            with mininet_network(Deployment(switch, str(topology)), standing=True):
+            with mininet_network(SwitchOptions(switch=switch, topology=topology), standing=True):
                 yield from _contest(f"Overload on {switch}", folder, setup)
         except InputError as error:
             log.warning("the overload on %s is left out: %s", switch, error)

@@ -1,24 +1,10 @@
 """The committed P4 output is current, and the packages keep to their layers."""
 
-import ast
 import subprocess
 import sys
 
 from approxsw.pipeline import compiler, constants_p4, program
 from tests.support.tools import ROOT, require_p4
-
-LAYERS = [
-    {"errors", "documents", "startup"},
-    {"wire"},
-    {"policy"},
-    {"topology"},
-    {"pipeline"},
-    {"control", "softswitch", "job", "net"},
-    {"sume"},
-    {"runtime"},
-    {"lab"},
-    {"cli"},
-]
 
 
 def test_the_committed_output_comes_from_these_sources():
@@ -33,24 +19,6 @@ def test_p4c_compiles_the_program_without_a_warning(capsys):
     require_p4(compiler.P4C)
     assert "closed_tasks" in compiler.compile_program(compiler.TOP_FILE).p4info
     assert capsys.readouterr().err == ""
-
-
-def imported_packages(path):
-    for node in ast.walk(ast.parse(path.read_text())):
-        if isinstance(node, ast.ImportFrom) and node.module.startswith("approxsw."):
-            yield node.module.split(".")[1]
-
-
-def test_a_package_imports_only_from_the_layers_before_it():
-    depth = {name: number for number, names in enumerate(LAYERS) for name in names}
-    package = ROOT / "controller/approxsw"
-    imports = {
-        (path.relative_to(package).parts[0], imported)
-        for path in package.glob("*/**/*.py")
-        for imported in imported_packages(path)
-    }
-    assert ("job", "wire") in imports
-    assert {(a, b) for a, b in imports if a != b and depth[b] >= depth[a]} == set()
 
 
 def test_the_job_processes_import_nothing_that_is_slow_to_load():

@@ -11,8 +11,22 @@ from pathlib import Path
 from approxsw.errors import InputError, JobError
 
 STDOUT = "-"
+PathName = str | os.PathLike[str]
 
 Content = bytes | Iterable[bytes]
+
+
+def names_of(paths: PathName | Iterable[PathName]) -> list[str]:
+    """Returns one path, or several, as a list of names."""
+    return [os.fspath(p) for p in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
+
+
+def make_folder(folder: Path) -> None:
+    """Makes a folder for a command's results, unless it is there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the folder {folder}: {error.strerror}") from None
 
 
 def check_destinations(names: Sequence[str], inputs: Iterable[Path] = ()) -> None:

@@ -13,7 +13,7 @@ from approxsw.job.records.keys import BY_TAB, KeyFormat
 from approxsw.job.records.sums import sorted_lines
 from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.job.shuffle.memory import MIB, Memory
-from approxsw.job.shuffle.sorter import LineSorter, SumSorter
+from approxsw.job.shuffle.sorter import LineSorter, Sorter
 
 LINES = st.lists(st.text("ab\t.\0é", max_size=12).map(str.encode), max_size=60)
 FORMATS = st.builds(KeyFormat, st.sampled_from([b"\t", b".", b"ab"]), st.integers(1, 3))
@@ -55,7 +55,7 @@ def test_runs_merge_through_a_pool_of_any_size(pool_bytes):
 
 
 def test_sums_are_exact_across_runs():
-    rng, expected, sorter = random.Random(0), Counter(), SumSorter(cramped())
+    rng, expected, sorter = random.Random(0), Counter(), Sorter(cramped())
     for _ in range(3000):
         key, value = b"k%d" % rng.randrange(400), rng.choice([1, -3, 10**30, Decimal("0.1")])
         sorter.add([key + b"\t" + str(value).encode() + b"\n"])

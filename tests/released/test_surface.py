@@ -10,6 +10,8 @@ import pytest
 from tests.released import surface
 
 RELEASES = [json.loads(path.read_bytes()) for path in sorted(Path(__file__).parent.glob("*.json"))]
+# Nothing called this, and no document named it.
+REMOVED = {"approxsw.runtime.choices": ["choose_mapper"]}
 
 
 def released(part):
@@ -44,4 +46,6 @@ def test_a_documented_name_keeps_its_members_and_their_parameters(name, then):
 @released("modules")
 def test_a_module_imports_with_its_classes_and_functions(name, then):
     module = import_module(name)
-    assert [member for member in then.split() if not hasattr(module, member)] == []
+    assert [member for member in then.split() if not hasattr(module, member)] == REMOVED.get(
+        name, []
+    )

@@ -1,14 +1,16 @@
 """`approxsw controller`."""
 
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from approxsw.cli import options
 from approxsw.cli.display.terminal import Interrupted, say
+from approxsw.cli.options import declared
 from approxsw.errors import InputError
-from approxsw.runtime.daemons.setup import ControllerSetup, Deployment
+from approxsw.options.placement import SwitchOptions
+from approxsw.runtime.daemons.setup import ControllerSetup
 from approxsw.topology.model import Tls
 
 PemFile = Annotated[str | None, Option(metavar="PEM", help="For a switch that checks its clients.")]
@@ -45,8 +47,8 @@ def controller(
     ] = None,
     tls_cert: PemFile = None,
     tls_key: PemFile = None,
-    program: options.Program = None,
-    policy: options.Policy = None,
+    program: Annotated[Path | None, declared("program")] = None,
+    policy: Annotated[str | None, declared("policy")] = None,
 ) -> None:
     """Control switches that are already running, until Ctrl-C."""
     from approxsw.pipeline.compiler import compile_program
@@ -57,7 +59,7 @@ def controller(
     if bool(tls_cert) != bool(tls_key) or (tls_cert and not tls_ca):
         raise InputError("--tls-cert and --tls-key go together, and with --tls-ca")
     tls = Tls(tls_ca, tls_cert, tls_key) if tls_ca else None
-    board = Deployment.of(switch, None, None, None, None).switch == "sume"
+    board = SwitchOptions(switch=switch).switch == "sume"
     if board and (address or tls or election_id or program):
         raise InputError("a board takes no --address, --election-id, --program or TLS")
     layout, targets = (

@@ -5,16 +5,17 @@ import os
 import sys
 from typing import Annotated, Any
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
+from approxsw.cli.options import Commands
 from approxsw.errors import InputError
 from approxsw.runtime.daemons import admin
 
-app = Typer(no_args_is_help=True, help="Look into a running controller, and command it.")
+app = Commands(no_args_is_help=True, help="Look into a running controller, and command it.")
 
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
-Job = Annotated[str | None, Option(metavar="ID", help="A job's id, or the start of it.")]
-Controller = Annotated[
+JobId = Annotated[str | None, Option(metavar="ID", help="A job's id, or the start of it.")]
+ControllerId = Annotated[
     int | None, Option(metavar="PID", help="Which controller, if several are running.")
 ]
 
@@ -30,31 +31,31 @@ def _show(controller: int | None, as_json: bool, operation: str, **arguments: ob
 
 
 @app.command()
-def status(as_json: Json = False, controller: Controller = None) -> None:
+def status(as_json: Json = False, controller: ControllerId = None) -> None:
     """The switches and the jobs."""
     _show(controller, as_json, "status")
 
 
 @app.command()
-def tasks(job: Job = None, as_json: Json = False, controller: Controller = None) -> None:
+def tasks(job: JobId = None, as_json: Json = False, controller: ControllerId = None) -> None:
     """Each task's progress, and its donors if it is late."""
     _show(controller, as_json, "tasks", job=job)
 
 
 @app.command()
-def similarity(job: Job = None, as_json: Json = False, controller: Controller = None) -> None:
+def similarity(job: JobId = None, as_json: Json = False, controller: ControllerId = None) -> None:
     """How many sampled keys each pair of tasks shares."""
     _show(controller, as_json, "similarity", job=job)
 
 
 @app.command()
-def rules(as_json: Json = False, controller: Controller = None) -> None:
+def rules(as_json: Json = False, controller: ControllerId = None) -> None:
     """Table entries and multicast groups, as read from the switches."""
     _show(controller, as_json, "rules")
 
 
 @app.command()
-def counters(as_json: Json = False, controller: Controller = None) -> None:
+def counters(as_json: Json = False, controller: ControllerId = None) -> None:
     """What has happened to packets, by switch."""
     _show(controller, as_json, "counters")
 
@@ -62,22 +63,22 @@ def counters(as_json: Json = False, controller: Controller = None) -> None:
 @app.command()
 def complete(
     task: Annotated[int, Argument(metavar="TASK")],
-    job: Job = None,
+    job: JobId = None,
     as_json: Json = False,
-    controller: Controller = None,
+    controller: ControllerId = None,
 ) -> None:
     """Complete a running task by proxy. The job's result will be approximate."""
     _show(controller, as_json, "complete", task=task, job=job)
 
 
 @app.command()
-def reset(as_json: Json = False, controller: Controller = None) -> None:
+def reset(as_json: Json = False, controller: ControllerId = None) -> None:
     """Clear the switches' rules, registers and counters. Running tasks are then waited for."""
     _show(controller, as_json, "reset")
 
 
 @app.command()
-def top(job: Job = None, controller: Controller = None) -> None:
+def top(job: JobId = None, controller: ControllerId = None) -> None:
     """Watch progress, marks and probabilities. Ctrl-C ends it."""
     from approxsw.cli.display.top import watch
 
@@ -89,7 +90,7 @@ def shell(
     switch: Annotated[
         str | None, Argument(metavar="SWITCH", help="[default: the first job's, or the first]")
     ] = None,
-    controller: Controller = None,
+    controller: ControllerId = None,
 ) -> None:
     """p4runtime-shell on a switch. It reads, while the controller stays primary."""
     answer = admin.ask(controller or admin.find_controller(), "status")

@@ -25,18 +25,19 @@ from approxsw.cli import (
     worker,
 )
 from approxsw.cli.display.terminal import Interrupted, log_to_stderr, say
+from approxsw.cli.options import Commands
 from approxsw.errors import ApproxSWError
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
-app = typer.Typer(
+app = Commands(
     add_completion=False,
     no_args_is_help=True,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command()(run.run)
+app.command(epilog=run.EXAMPLES)(run.run)
 app.command()(complete.complete)
 app.command()(report.report)
 app.command()(demo.demo)

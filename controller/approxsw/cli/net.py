@@ -3,16 +3,17 @@
 import os
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from typer import Option
 
-from approxsw.cli import options
 from approxsw.cli.display.terminal import Interrupted, plural, say
-from approxsw.runtime.daemons.setup import Deployment
-from approxsw.runtime.networks import standing as networks
+from approxsw.cli.options import Commands, declared
+from approxsw.options.placement import SwitchOptions
+from approxsw.runtime.networks import standing
 
-app = Typer(no_args_is_help=True, help="Keep a Mininet network up for several jobs.")
+app = Commands(no_args_is_help=True, help="Keep a Mininet network up for several jobs.")
 
 
 @app.command()
@@ -20,11 +21,11 @@ def up(
     switch: Annotated[
         str | None, Option(metavar="NAME", help="embedded or bmv2. [default: bmv2 if installed]")
     ] = None,
-    topology: options.Topology = "single",
+    topology: Annotated[str | None, declared("topology")] = "single",
     controller: Annotated[bool, Option(help="Start a controller with the network.")] = True,
-    pcap: options.Pcap = None,
-    program: options.Program = None,
-    policy: options.Policy = None,
+    pcap: Annotated[Path | None, declared("pcap")] = None,
+    program: Annotated[Path | None, declared("program")] = None,
+    policy: Annotated[str | None, declared("policy")] = None,
 ) -> None:
     """Bring a network up, with Mininet's prompt. Leaving the prompt takes it down."""
     from approxsw.net import requirements
@@ -32,7 +33,9 @@ def up(
     from approxsw.runtime.networks.mininet import mininet_network
 
     switch = switch or ("bmv2" if program or requirements.BMV2.find() else "embedded")
-    deployment = Deployment.of(switch, topology, pcap, program, policy)
+    deployment = SwitchOptions(
+        switch=switch, topology=topology, pcap=pcap, program=program, policy=policy
+    )
     # So that `h1 approxsw ...` finds this installation, also under sudo.
     os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)
     with mininet_network(deployment, standing=True, with_controller=controller) as network:
@@ -43,5 +46,5 @@ def up(
         if not controller:
             say("Nothing is forwarded until you start approxsw controller.")
         say("Try pingall, approxsw run --net FILE -o OUT, approxsw ctl counters, and exit.")
-        with networks.tagging(network.folder), suppress(Interrupted):
+        with standing.tagging(network.folder), suppress(Interrupted):
             prompt(network.emulation)

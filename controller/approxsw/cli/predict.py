@@ -8,9 +8,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from approxsw.cli.display.terminal import plural, say
+from approxsw.cli.options import Commands
 from approxsw.errors import InputError
 from approxsw.files import check_destinations, write_together
 from approxsw.prediction.model_file import NotAPredictorError, dump_predictor, load_predictor
@@ -19,7 +20,7 @@ from approxsw.prediction.samples import RECALL
 if TYPE_CHECKING:
     from approxsw.prediction.evaluation import Evaluation
 
-app = Typer(no_args_is_help=True, help="Learn from past jobs which tasks will be long.")
+app = Commands(no_args_is_help=True, help="Learn from past jobs which tasks will be long.")
 
 Recall = Annotated[float, Option(metavar="SHARE", help="The share of long tasks to find.")]
 Long = Annotated[

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, cast
 
 from typer import Argument, Option
 
-from approxsw.cli import options
 from approxsw.cli.display.terminal import printable, say
+from approxsw.cli.options import declared
 from approxsw.errors import InputError
-from approxsw.files import check_destinations, write_together
-from approxsw.runtime.daemons.setup import Deployment, SwitchName
+from approxsw.files import check_destinations, make_folder, write_together
+from approxsw.options.placement import SwitchName, SwitchOptions
 
 if TYPE_CHECKING:
     from approxsw.lab.paper.experiment import Cell
@@ -42,8 +42,8 @@ def reproduce(
         list[Path] | None, Option(metavar="PATH", help="Also count 10 kB pieces of this text.")
     ] = None,
     live: Annotated[bool, Option("--live", help="Run in real time, and without sweeps.")] = False,
-    switch: options.Switch = "embedded",
-    topology: options.Topology = None,
+    switch: Annotated[str, declared("switch")] = "embedded",
+    topology: Annotated[str | None, declared("topology")] = None,
 ) -> None:
     """Repeat the paper's accuracy experiment. Our methods stand beside its own."""
     try:
@@ -54,14 +54,11 @@ def reproduce(
     names = {name.strip() for name in (methods or ",".join(experiment.METHODS)).lower().split(",")}
     if unknown := names - set(experiment.METHODS):
         raise InputError(f"--methods takes {', '.join(experiment.METHODS)}, not {min(unknown)!r}")
-    if Deployment.of(switch, topology, None, None, None) != Deployment() and not live:
+    if SwitchOptions(switch=switch, topology=topology) != SwitchOptions() and not live:
         raise InputError("--switch and --topology need --live")
     sets = datasets.of_the_paper(folder, skip)
     sets += [*map(datasets.of_log, log or ()), *map(datasets.of_chunks, chunks or ())]
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {output}: {error.strerror}") from None
+    make_folder(output)
     results = str(output / "results.json")
     check_destinations([results])
 

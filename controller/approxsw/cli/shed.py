@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from approxsw.cli.display.terminal import printable, say
+from approxsw.cli.options import Commands
 from approxsw.errors import InputError
-from approxsw.files import check_destinations, write_together
+from approxsw.files import check_destinations, make_folder, write_together
 
 if TYPE_CHECKING:
     from approxsw.lab.shedding.compare import Point
@@ -22,7 +23,7 @@ _ROW = "{:<10}{:>8}{:>9}{:>13}{:>11}{:>15}"
 
 _Number = TypeVar("_Number", int, float)
 
-app = Typer(no_args_is_help=True, help="Plan what to drop when nodes are overloaded.")
+app = Commands(no_args_is_help=True, help="Plan what to drop when nodes are overloaded.")
 
 
 @app.command()
@@ -88,10 +89,7 @@ def compare(
     if not all(1 <= count <= _MOST_STREAMS for count in counts):
         raise InputError(f"--streams takes numbers from 1 to {_MOST_STREAMS}")
     model = None if model_file is None else load_model(model_file)
-    try:
-        output.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the folder {output}: {error.strerror}") from None
+    make_folder(output)
     results, drawing = str(output / "results.json"), str(output / "planners.png")
     check_destinations([results, drawing], [Path(os.path.realpath(model_file or os.devnull))])
 

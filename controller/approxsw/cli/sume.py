@@ -7,14 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
 from approxsw.cli.display.terminal import Interrupted, plural, printable, say
+from approxsw.cli.options import Commands
 from approxsw.errors import InputError, JobError
 from approxsw.runtime.daemons import registry
 from approxsw.sume.project import Project
 
-app = Typer(no_args_is_help=True, help="Build for a NetFPGA-SUME, program it and test it.")
+app = Commands(no_args_is_help=True, help="Build for a NetFPGA-SUME, program it and test it.")
 
 
 @app.command()

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from approxsw.options.checks import MAX_WORKERS, default_workers
-from approxsw.runtime.engines.remote.handshake import parse_address
+from approxsw.options.placement import parse_address
 from approxsw.runtime.engines.remote.worker_main import work_for
 
 

@@ -1,21 +1,16 @@
 """Up to 64 consecutive tasks of a job, which share a bank."""
 
-from collections.abc import Iterable
-
 from approxsw.control import progress, similarity
 from approxsw.control.duplication import Duplication
-from approxsw.policy.snapshot import Task
-from approxsw.wire.constants import BANK_SLOTS
+from approxsw.policy.tracking import TrackedGroup
 from approxsw.wire.messages import GroupState, Open, Status, task_bit
 
 
-class TaskGroup:
+class TaskGroup(TrackedGroup):
     """Merges two accounts of its tasks: the switch's registers, and the master's verdicts."""
 
     def __init__(self, number: int, opening: Open, bank_slots: int) -> None:
-        self.number = number
-        self.first_task = number * BANK_SLOTS
-        self.tasks = [Task(self.first_task + i, size) for i, size in enumerate(opening.sizes)]
+        super().__init__(number, opening.sizes)
         self._bank_slots = bank_slots
         self.state: GroupState = opening.state
         self.restarted = 0
@@ -32,11 +27,6 @@ class TaskGroup:
 
         self._words = b""
         self._verdicts = opening.state
-        self._started_at: dict[int, float] = {}
-
-    @property
-    def open_tasks(self) -> Iterable[Task]:
-        return (task for task in self.tasks if not task.finished and not task.proxied)
 
     @property
     def all_closed(self) -> bool:
@@ -59,36 +49,18 @@ class TaskGroup:
         self.store_similarity(words)
         self._past_windows = self.matrix
 
-    def end_round(self, now: float) -> list[Task]:
-        """Updates the tasks, and returns those that the switch has just seen finish."""
+    def end_round(self, now: float) -> None:
+        """Updates the tasks from this round's registers and verdicts."""
         readings = dict(progress.decode(self._words))
-        finished = []
         for slot, task in enumerate(self.tasks):
             task.proxied = bool((self._verdicts.proxied | self.restarted) & task_bit(task.id))
             if task.finished or task.proxied:
                 continue
-            task.finished = bool(self._verdicts.closed & task_bit(task.id))
+            closed = bool(self._verdicts.closed & task_bit(task.id))
             if reading := readings.get(slot):
-                self._apply(task, reading, now)
-            elif task.finished:
-                task.started = False  # Its totals were never seen, so it is no one's peer.
-
-            if task.started and task.finished:
-                finished.append(task)
-            elif task.started:
-                task.age = now - self._started_at[task.id]
-        return finished
-
-    def _apply(self, task: Task, reading: progress.Progress, now: float) -> None:
-        task.started = True
-        task.finished |= reading.done
-        task.records = reading.records
-        task.age = reading.age
-        task.consumed = reading.consumed
-        task.congested = reading.congested
-        task.owed = reading.owed
-        # Keeping the start time lets a frozen worker's task grow old without its heartbeats.
-        self._started_at[task.id] = min(now - reading.age, self._started_at.get(task.id, now))
+                self.record(task, reading._replace(done=True) if closed else reading, now)
+            elif closed:  # Its totals were never seen, so it is no one's peer.
+                task.finished, task.started = True, False
 
     def shared_keys(self, task: int) -> dict[int, int]:
         if self.matrix is None:

@@ -2,25 +2,16 @@
 
 import struct
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from approxsw.policy.tracking import Reading
 from approxsw.wire.constants import ALL_CONSUMED
 
 
-class Progress(NamedTuple):
-    records: int
-    owed: bool
-    done: bool
-    age: float
-    consumed: float
-    congested: bool
-
-
-def decode(words: bytes) -> Iterator[tuple[int, Progress]]:
+def decode(words: bytes) -> Iterator[tuple[int, Reading]]:
     """Yields each slot whose task has started."""
     for slot, (volume, status) in enumerate(struct.iter_unpack("!QQ", words)):
         if status >> 62 & 1:
-            progress = Progress(
+            reading = Reading(
                 records=volume % (1 << 48),
                 owed=bool(volume >> 48),
                 done=bool(status >> 63),
@@ -28,4 +19,4 @@ def decode(words: bytes) -> Iterator[tuple[int, Progress]]:
                 consumed=(status >> 8) % (1 << 16) / ALL_CONSUMED,
                 congested=bool(status & 1),
             )
-            yield slot, progress
+            yield slot, reading

@@ -11,7 +11,8 @@ from approxsw.control.group import TaskGroup
 from approxsw.control.switch import Switch
 from approxsw.policy.policy import Policy
 from approxsw.policy.pushback import banks_for
-from approxsw.policy.snapshot import Decisions, Snapshot
+from approxsw.policy.snapshot import Decisions
+from approxsw.policy.tracking import take_snapshot
 from approxsw.wire.constants import Kind, Store
 from approxsw.wire.glimpse import glimpse_packets
 from approxsw.wire.messages import (
@@ -171,7 +172,11 @@ class WatchedJob:
             group.window = window
 
     def end_round(self, now: float) -> None:
-        snapshot = self._snapshot(now)
+        """Steps the policy on this round's readings, and carries out its decisions."""
+        for group in self.groups.values():
+            group.end_round(now)
+        totals = self._round_totals or self.totals
+        snapshot = take_snapshot(now, self.groups, totals, self.decisions.suspects, self.ordered)
         for packet in glimpse_packets(self.id, self._glimpse_reader.end_round(snapshot)):
             self._to_master(packet)
         before, self.decisions = self.decisions, self.policy.step(now, snapshot)
@@ -191,26 +196,6 @@ class WatchedJob:
         """The master's latest word on the whole job."""
         assert self._latest is not None
         return self._latest[1]
-
-    def _snapshot(self, now: float) -> Snapshot:
-        totals, groups = self._round_totals or self.totals, self.groups
-        just_finished = [task for group in groups.values() for task in group.end_round(now)]
-        return Snapshot(
-            running=[
-                task for group in groups.values() for task in group.open_tasks if task.started
-            ],
-            just_finished=just_finished,
-            groups={number: group.tasks for number, group in groups.items()},
-            shared_keys={
-                task: groups[group_of(task)].shared_keys(task)
-                for task in self.decisions.suspects | self.ordered
-                if group_of(task) in groups
-            },
-            open_tasks=totals.open_tasks,
-            input_bytes=totals.input_bytes,
-            proxied_bytes=totals.proxied_bytes,
-            ordered=self.ordered,
-        )
 
     def _carry_out(self, group: TaskGroup) -> None:
         if group.duplication is not None:

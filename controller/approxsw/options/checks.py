@@ -8,10 +8,6 @@ from typing import Literal
 
 from approxsw.errors import InputError
 from approxsw.job.shuffle.memory import Memory
-from approxsw.job.spec.commands import Command, Function, MapFunction, Mapper
-from approxsw.policy.glimpses import DELAY_SECONDS
-from approxsw.policy.policy import ROUND_SECONDS
-from approxsw.prediction.predictor import Predictor
 from approxsw.wire.constants import MAX_TASKS
 from approxsw.wire.messages import MAX_WEIGHT
 from approxsw.wire.settings import Method, Settings
@@ -53,25 +49,18 @@ def choose_settings(
         raise InputError(str(error)) from None
 
 
-def choose_method(name: str, *, paper: bool = False, sums: bool = True) -> Method:
+def choose_method(
+    name: str, *, paper: bool = False, sums: bool = True, exact: bool = False
+) -> Method:
+    """Returns the method of this name. This is the one place that resolves `auto`."""
     # Copied records would corrupt a join or an index.
-    auto = Method.BACKUP if not sums else Method.SIMILARITY if paper else Method.MEDIAN
-    methods = {"auto": auto} | {str(m): m for m in Method}
-    if name.lower() not in methods:
+    auto = Method.BACKUP if exact or not sums else Method.SIMILARITY if paper else Method.MEDIAN
+    methods = {"auto": auto} | {str(method): method for method in Method}
+    if (method := methods.get(name.lower())) is None:
         raise InputError(f"--method {name} is unknown. Choose from {', '.join(methods)}")
-    if methods[name.lower()].estimates and not sums:
+    if method.estimates and not sums:
         raise InputError(f"--method {name} estimates sums. With a --reducer, use --method backup")
-    return methods[name.lower()]
-
-
-def choose_glimpse_delay(delay: float | None, predictor: Predictor | None) -> float:
-    if predictor and delay not in (None, predictor.delay):
-        raise InputError(
-            f"the predictor was trained with --glimpse-delay {predictor.delay:g}. Leave that out"
-        )
-    if delay is not None and not ROUND_SECONDS <= delay < math.inf:
-        raise InputError(f"--glimpse-delay must be {ROUND_SECONDS} seconds or more")
-    return predictor.delay if predictor else delay or DELAY_SECONDS
+    return method
 
 
 def choose_weight(weight: float | None, settings: Settings, *, shed: bool) -> float:
@@ -101,12 +90,6 @@ def _bytes(size: Size, option: str) -> int:
             text = re.sub(r"(?i)([kmgt])i?\s*$", r"\1ib", size)
             return TypeAdapter(ByteSize).validate_python(text)
     raise InputError(f"{option} {size} is not a size, such as 64MiB or 2GB")
-
-
-def choose_mapper(mapper: str | MapFunction | None) -> Mapper | None:
-    if mapper is None:
-        return None
-    return Command.parse(mapper) if isinstance(mapper, str) else Function(mapper)
 
 
 def default_workers() -> int:

@@ -3,15 +3,17 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from approxsw.errors import InputError
+from approxsw.files import PathName, names_of
 from approxsw.job.records.keys import BY_TAB, KeyFormat
 from approxsw.job.spec import shipping
 from approxsw.job.spec.commands import Command, Function, MapFunction, Mapper
 from approxsw.job.spec.streaming import Streaming
+from approxsw.options.declaration import OptionGroup, option
 from approxsw.wire.constants import MAX_REDUCERS
 
 Pairs = Mapping[str, str] | Iterable[str]
@@ -44,37 +46,47 @@ class Stages(NamedTuple):
     shipped: shipping.ShippedFiles
 
 
-@dataclass(frozen=True)
-class StreamingOptions:
-    """As the user gave them, so that a report can hold them for `complete`."""
+@dataclass(frozen=True, kw_only=True)
+class StreamingOptions(OptionGroup):
+    """Hadoop Streaming."""
 
-    reducer: str | None = None
-    combiner: str | None = None
-    reducers: int | None = None
-    retries: int | None = None
-    cmdenv: Mapping[str, str] = field(default_factory=dict)
-    files: tuple[str, ...] = ()
-    separator: str | None = None
-    key_fields: int | None = None
-    partition_fields: int | None = None
-    define: Mapping[str, str] = field(default_factory=dict)
+    # Reports store these as the user gave them, for `complete`, so their names are fixed.
+    reducer: str | None = option(
+        None, "CMD", "Reads lines sorted by key. NONE is map-only. [default: sum]"
+    )
+    combiner: str | None = option(None, "CMD", "Shrinks a mapper's sorted lines for the reducer.")
+    reducers: int | None = option(None, "N", "Share the keys among N reducers. [default: 1]")
+    retries: int | None = option(None, "N", "Run a failed task up to N more times. [default: 0]")
+    cmdenv: Pairs = option((), "NAME=VALUE", "Set a variable for the commands.")
+    files: PathName | Iterable[PathName] = option(
+        (), "PATH[#NAME],...", "Run the commands in a folder with these files."
+    )
+    separator: str | None = option(None, "TEXT", "Separates a mapper's fields. [default: tab]")
+    key_fields: int | None = option(None, "N", "The key is a line's first N fields. [default: 1]")
+    partition_fields: int | None = option(None, "N", "Keys alike in N fields share a reducer.")
+    define: Pairs = option((), "NAME=VALUE", "A Hadoop setting.", "-D", "--define")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        cmdenv, define = pairs(self.cmdenv, "--cmdenv"), pairs(self.define, "-D")
+        self._tidy(cmdenv=cmdenv, define=define, files=tuple(names_of(self.files)))
 
     @property
-    def sums(self) -> bool:
-        return self.reducer is None and self._with_definitions().reducers != 0
+    def _definitions(self) -> dict[str, str]:
+        return pairs(self.define, "-D")
 
     def stages(
         self, mapper: str | MapFunction | None, scratch: Path, *, here: bool = True
     ) -> Stages:
-        """Copies any `--files` into `scratch`. Without `here`, mappers run on other machines."""
-        options = self._with_definitions()
+        """Checks the commands, and copies `--files` into `scratch`. Mappers may not run `here`."""
+        options = StreamingOptions.within(self)._with_definitions()
         options._check_numbers()
         map_only = options.reducers == 0 or self.reducer == "NONE"
         if map_only and (options.reducers or 0) > 1:
             raise InputError("--reducer NONE has no reducers, so it does not go with --reducers")
         reduces = self.reducer is not None and not map_only
 
-        named = shipping.named_files(self.files)
+        named = shipping.named_files(names_of(self.files))
         texts = {
             "mapper": mapper if isinstance(mapper, str) else None,
             "combiner": self.combiner if reduces else None,
@@ -94,7 +106,8 @@ class StreamingOptions:
             map_only,
             commands.get("combiner"),
             *options._key_formats(map_only=map_only, reduces=reduces),
-            variables={re.sub(r"\W", "_", k): v for k, v in self.define.items()} | {**self.cmdenv},
+            variables={re.sub(r"\W", "_", k): v for k, v in self._definitions.items()}
+            | pairs(self.cmdenv, "--cmdenv"),
             folder=folder,
         )
         return Stages(
@@ -108,7 +121,7 @@ class StreamingOptions:
     def _with_definitions(self) -> Self:
         """An option of ours comes before a setting of Hadoop's."""
         found: dict[str, Any] = {}
-        for name, value in self.define.items():
+        for name, value in self._definitions.items():
             if name in _NUMBERS:
                 found[_NUMBERS[name]] = _number(name, value, r"(\d{1,9})", "a whole number")
             elif name in _ATTEMPTS:
@@ -137,7 +150,7 @@ class StreamingOptions:
         self, *, map_only: bool, reduces: bool
     ) -> tuple[KeyFormat, KeyFormat, KeyFormat]:
         """For sorting, for partitioning, and for the mapper's own lines."""
-        text = self.define.get(_SEPARATOR, "\t") if self.separator is None else self.separator
+        text = self._definitions.get(_SEPARATOR, "\t") if self.separator is None else self.separator
         separator = os.fsencode(text.replace("\\t", "\t"))
         if not separator or b"\n" in separator:
             raise InputError("--separator must be at least one character, and no newline")
@@ -151,7 +164,7 @@ class StreamingOptions:
             return BY_TAB, BY_TAB, keys
 
         # Hadoop hands a reducer its keys with a tab after them, unless it is told otherwise.
-        handed = self.define.get(_REDUCER_SEPARATOR, "\t" if self.separator is None else text)
+        handed = self._definitions.get(_REDUCER_SEPARATOR, "\t" if self.separator is None else text)
         if handed == text:
             return keys, partition, BY_TAB
         if handed not in ("\t", "\\t"):
@@ -161,7 +174,7 @@ class StreamingOptions:
         return BY_TAB, BY_TAB if partition == keys else partition, keys
 
 
-def pairs(given: Pairs, option: str) -> dict[str, str]:
+def pairs(given: Pairs, flag: str) -> dict[str, str]:
     texts = [given] if isinstance(given, str) else given
     if isinstance(texts, Mapping):
         texts = [f"{name}={value}" for name, value in texts.items()]
@@ -169,7 +182,7 @@ def pairs(given: Pairs, option: str) -> dict[str, str]:
     for text in texts:
         name, equals, value = text.partition("=")
         if not (name and equals) or "\0" in text:
-            raise InputError(f"{option} {text} is not NAME=VALUE")
+            raise InputError(f"{flag} {text} is not NAME=VALUE")
         found[name] = value
     return found
 

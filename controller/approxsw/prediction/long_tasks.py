@@ -1,24 +1,45 @@
-"""Decides which tasks are run again in parts, and cuts them."""
+"""Applies a predictor to a running job, and splits the tasks that it finds long."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from approxsw.errors import InputError
 from approxsw.job.input.sources import Source
 from approxsw.job.input.splits import Split, cut_split
 from approxsw.job.master.attempts import MAX_PARTS
+from approxsw.job.master.master import Master
+from approxsw.policy.glimpses import DELAY_SECONDS
+from approxsw.policy.policy import ROUND_SECONDS
 from approxsw.prediction.features import features
 from approxsw.prediction.predictor import Predictor
-from approxsw.wire.glimpse import Glimpse
 
 
 @dataclass(frozen=True)
 class Splitter:
+    """Reads the master's glimpses, and answers with `Master.split`."""
+
     predictor: Predictor
     make_plain: Callable[[Source], Source]
 
-    def judge(self, split: Split, glimpse: Glimpse) -> int:
-        """The parts that a task should have, or 0 if it is not long."""
-        return self.predictor.parts_for(features(split.size, len(split.pieces), glimpse), MAX_PARTS)
+    def step(self, master: Master, splits: Sequence[Split], places: int, now: float) -> None:
+        """Judges each task that has just been glimpsed."""
+        for task in master.take_glimpsed():
+            split = splits[task.id]
+            seen = features(split.size, len(split.pieces), task.glimpse)
+            wanted = self.predictor.parts_for(seen, MAX_PARTS)
+            task.long = wanted > 0
+            count = min(wanted, places) if master.schedule.splits_left else 1
+            if count > 1 and len(parts := cut_split(split, count, self.make_plain)) > 1:
+                master.split(task, parts, now)
 
-    def cut(self, split: Split, parts: int) -> list[Split]:
-        return cut_split(split, parts, self.make_plain) if parts > 1 else [split]
+
+def choose_glimpse_delay(delay: float | None, predictor: Predictor | None) -> float:
+    """Returns when tasks are glimpsed. A predictor needs the delay that it was trained with."""
+    if predictor and delay not in (None, predictor.delay):
+        raise InputError(
+            f"the predictor was trained with --glimpse-delay {predictor.delay:g}. Leave that out"
+        )
+    if delay is not None and not ROUND_SECONDS <= delay < math.inf:
+        raise InputError(f"--glimpse-delay must be {ROUND_SECONDS} seconds or more")
+    return predictor.delay if predictor else delay or DELAY_SECONDS

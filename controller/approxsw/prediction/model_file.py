@@ -7,11 +7,11 @@ from dataclasses import asdict
 from typing import Any
 
 from approxsw.errors import InputError
+from approxsw.files import PathName
 from approxsw.job.input.sources import reading
 from approxsw.policy.policy import ROUND_SECONDS
 from approxsw.prediction.features import ALL, STATIC
 from approxsw.prediction.predictor import Guess, Predictor, Tree
-from approxsw.runtime.daemons.setup import PathName
 
 FORMAT = "approxsw-predictor"
 VERSION = 1

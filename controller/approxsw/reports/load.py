@@ -7,9 +7,9 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from approxsw.errors import InputError
+from approxsw.files import PathName
 from approxsw.job.input.sources import reading
 from approxsw.reports.model import VERSION, Report
-from approxsw.runtime.daemons.setup import PathName
 
 
 def load_report(path: PathName) -> Report:

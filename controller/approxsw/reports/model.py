@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Literal
 
 from approxsw.job.input.splits import Split
+from approxsw.job.master.attempts import Reason
 from approxsw.job.master.ledger import TaskRecord
 from approxsw.job.master.master import Master
 from approxsw.job.output.types import Reduction, Share, TopKey, Total
@@ -175,7 +176,7 @@ def make_report(
         reducers=reduction.reducers,
         watched_by="hosts" if refusal else "switch" if watched else "nobody",
         pushback=Pushback(refusal.name.lower(), _REASONS[refusal]) if refusal else None,
-        retries=sum(map(_retries, entries)),
+        retries=sum(len(g.attempts) for e in entries for g in e.groups if g.reason is Reason.RERUN),
         counters=counters,
         spilled_bytes=reduction.spilled_bytes,
         master_packets=master.received_packets,
@@ -196,11 +197,6 @@ def _shed_report(master: Master, records: int) -> ShedReport | None:
     return ShedReport(weight, "unwatched", records)
 
 
-def _retries(entry: TaskRecord) -> int:
-    spares = (entry.backup is not None) + (len(entry.parts.attempts) if entry.parts else 0)
-    return max(entry.attempts - 1 - spares, 0)
-
-
 def _task_report(
     entry: TaskRecord, split: Split, share: Share, watched_groups: set[int], began_at: float
 ) -> TaskReport:
@@ -208,7 +204,9 @@ def _task_report(
         return None if moment is None else round(moment - began_at, 4)
 
     assert entry.closed_at is not None
-    parts, split_at = entry.parts, since_start(entry.split_at) or 0.0
+    backup, parts = entry.group_for(Reason.BACKUP), entry.group_for(Reason.SPLIT)
+    split_at = (since_start(parts.added_at) if parts else None) or 0.0
+    won = parts is entry.winner
     expected = max(entry.proxy.expected_records if entry.proxy else 0, share.records)
     uncopied = expected - share.records - sum(share.stand_ins.values())
     return TaskReport(
@@ -226,12 +224,12 @@ def _task_report(
         stand_ins=share.stand_ins,
         weights=share.weights,
         shortfall=0 if share.weights else max(uncopied, 0),
-        backup_started=since_start(entry.backup_started_at),
+        backup_started=since_start(backup.added_at) if backup else None,
         backup_won=entry.backup_won,
         attempts=entry.attempts,
         status=entry.status,
         glimpse=entry.glimpse,
         long=entry.long,
-        split=SplitReport(split_at, parts.count, parts.won, parts.seconds) if parts else None,
+        split=SplitReport(split_at, parts.size, won, parts.seconds) if parts else None,
         shed_records=share.shed,
     )

@@ -7,20 +7,22 @@ import tempfile
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import chdir
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import cache
 from pathlib import Path
 
 from approxsw.errors import InputError
-from approxsw.files import STDOUT, check_destinations, write_together
+from approxsw.files import STDOUT, PathName, check_destinations, write_together
 from approxsw.job.input.finder import InputFinder
 from approxsw.job.input.sources import Piece, Source
 from approxsw.job.input.splits import Split
 from approxsw.job.output.merge import Survey
+from approxsw.job.progress import OnProgress
 from approxsw.job.shuffle.log import Log, LogStore
-from approxsw.job.shuffle.sorter import SumSorter
-from approxsw.job.spec.commands import Command, MapFunction
-from approxsw.options import checks as choices
+from approxsw.job.shuffle.sorter import Sorter
+from approxsw.job.spec.commands import MapFunction
+from approxsw.options import checks
+from approxsw.options.run import RunOptions
 from approxsw.reports.load import load_report
 from approxsw.reports.model import Report, make_report
 from approxsw.reports.remainder import (
@@ -33,14 +35,10 @@ from approxsw.reports.remainder import (
     sha256_of,
     without_intervals,
 )
-from approxsw.runtime.daemons.setup import Deployment, PathName
-from approxsw.runtime.execution.event_loop import JobSpec, drive
-from approxsw.runtime.execution.monitor import OnProgress
-from approxsw.runtime.networks.fabric import loopback_fabric
+from approxsw.runtime.execution.event_loop import drive
+from approxsw.runtime.job_spec import JobSpec
+from approxsw.runtime.placement import placed
 from approxsw.runtime.result import Result
-from approxsw.wire.settings import Method, Settings
-
-_EXACT = Settings(Method.WAIT)
 
 log = logging.getLogger(__name__)
 
@@ -51,7 +49,7 @@ def complete(
     *,
     mapper: str | MapFunction | None = None,
     workers: int | None = None,
-    stall_timeout: float = choices.STALL_TIMEOUT_SECONDS,
+    stall_timeout: float = checks.STALL_TIMEOUT_SECONDS,
     on_progress: OnProgress | None = None,
 ) -> Result:
     """Writes a job's exact sums to `output`, by default the job's own.
@@ -59,7 +57,7 @@ def complete(
     It runs the command that the report names. A mapper function must be given again. The result
     has the whole job's sums, and a report on the tasks that have just run, if any had to.
     """
-    choices.check_limits(None, workers, stall_timeout)
+    checks.check_limits(None, workers, stall_timeout)
     earlier = load_report(report)
     if (remainder := earlier.remainder) is None:
         raise InputError(f"{report} has no remainder to complete. Run the job again with --report")
@@ -77,40 +75,40 @@ def complete(
             remedy = "without --shed" if earlier.shed_records else "with --method backup"
             raise InputError(f"only sums can be completed. Run the job again {remedy}")
         else:
-            stages = recipe.streaming.stages(_mapper(recipe, mapper), Path(scratch))
-            job_mapper = stages.mapper
-            must_be_text = not isinstance(job_mapper, Command)
-            finder = InputFinder(Path(scratch), recipe.encoding, must_be_text=must_be_text)
+            options = RunOptions(
+                recipe.inputs,
+                mapper=_mapper(recipe, mapper),
+                method="wait",
+                encoding=recipe.encoding,
+                workers=workers,
+                stall_timeout=stall_timeout,
+                on_progress=on_progress,
+                **asdict(replace(recipe.streaming, reducers=1)),
+            )
+            job = JobSpec.of(options, Path(scratch))
             products = filter(
                 None, (report_path, report_path + SUMS_SUFFIX, recipe.output, destination)
             )
-            sources = _unchanged_sources(finder, remainder, set(map(os.path.realpath, products)))
-            check_destinations(destinations, (source.path for source in sources.values()))
-            job = JobSpec(
-                _splits(remainder, sources, finder),
-                job_mapper,
-                _EXACT,
-                workers or choices.default_workers(),
-                stall_timeout,
-                reruns=earlier.tasks_to_rerun,
-                streaming=stages.streaming,
-                retries=stages.retries,
+            sources = _unchanged_sources(
+                job.finder, remainder, set(map(os.path.realpath, products))
             )
-            summary, lines = _rerun(job, remainder.finished_blocks(sums_beside), on_progress)
+            check_destinations(destinations, (source.path for source in sources.values()))
+            job = replace(
+                job, splits=_splits(remainder, sources, job.finder), reruns=earlier.tasks_to_rerun
+            )
+            summary, lines = _rerun(job, remainder.finished_blocks(sums_beside))
         if output is None and destination is not None and not earlier.exact:
             _check_still_ours(destination, {remainder.output_sha256, output_sha256(lines)})
         write_together([(name, lines) for name in destinations])
     return Result(summary, lines)
 
 
-def _rerun(
-    job: JobSpec, finished: Iterable[bytes], on_progress: OnProgress | None
-) -> tuple[Report, Log]:
+def _rerun(job: JobSpec, finished: Iterable[bytes]) -> tuple[Report, Log]:
     began_at, store, survey = time.monotonic(), LogStore(), Survey(sums=True)
-    sorter = SumSorter(store)
+    sorter = Sorter(store)
     sorter.add(finished)
-    with loopback_fabric(Deployment()) as fabric:
-        master, reduction = drive(job, fabric, on_progress)
+    with placed(job) as (fabric, make_pool):
+        master, reduction = drive(job, fabric, make_pool)
     sorter.add(reduction.blocks)
     lines = Log(store, map(survey, sorter.finish()))
     whole = replace(reduction, keys=survey.lines, top_keys=survey.top_keys)

@@ -1,10 +1,12 @@
 """Reads topology files: ours, and those of p4lang/tutorials."""
 
 import logging
+import os
 from pathlib import Path
 
 from approxsw.documents import MAX_FILE_BYTES, DocumentError, parse
 from approxsw.errors import InputError
+from approxsw.files import PathName
 from approxsw.topology.model import Topology
 from approxsw.topology.schema import VERSION, TopologySpec
 from approxsw.topology.wiring import WiringError, wire
@@ -14,8 +16,9 @@ BUILT_IN = {path.stem: path for path in sorted(Path(__file__).with_name("builtin
 log = logging.getLogger(__name__)
 
 
-def load_topology(name: str) -> Topology:
-    """Takes the name of a built-in topology, or a file."""
+def load_topology(name: PathName) -> Topology:
+    """Reads a built-in topology by its name, or a file."""
+    name = os.fspath(name)
     try:
         with BUILT_IN.get(name.lower(), Path(name)).open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

@@ -13,7 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from approxsw.cli.display.terminal import printable
-from approxsw.runtime.execution.monitor import OnProgress, Progress
+from approxsw.job.progress import OnProgress, Progress
 
 _ROWS = 16
 

@@ -3,9 +3,6 @@
 import logging
 import re
 import sys
-from contextlib import AbstractContextManager, nullcontext
-
-from approxsw.runtime.execution.monitor import OnProgress
 
 # Control characters but tab and newline, those that reorder text, and bytes that are not UTF-8.
 _UNSAFE = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,14 +19,6 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     """Messages go to stderr, since stdout may carry a result."""
     print(printable(text), file=sys.stderr, flush=True)
-
-
-def progress_display() -> AbstractContextManager[OnProgress | None]:
-    if not sys.stderr.isatty():
-        return nullcontext()
-    from approxsw.cli.display.live import live_progress  # Rich is slow to import.
-
-    return live_progress()
 
 
 class _Notices(logging.Handler):

@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from approxsw.job import _lines
+from approxsw.job.records.aggregates import Rank, key_rank
 from approxsw.job.records.sums import Number, sums_of
 from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.job.shuffle.memory import MIB
-from approxsw.job.shuffle.merge import Cursor, Rank
-from approxsw.job.shuffle.sorter import SumSorter, key_rank
+from approxsw.job.shuffle.merge import Cursor
+from approxsw.job.shuffle.sorter import Sorter
 
 # Lines take about twenty times as much room once they are Python's objects.
 _RECEIVED_BYTES = 2 * MIB
@@ -45,7 +46,7 @@ def shards_of(received: Log, count: int) -> Iterator[Shard]:
 
 
 def summed(blocks: Iterable[bytes], store: LogStore) -> Log:
-    sorter = SumSorter(store)
+    sorter = Sorter(store)
     sorter.add(blocks)
     return Log(store, sorter.finish())
 

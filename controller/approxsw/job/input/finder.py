@@ -1,7 +1,6 @@
 """Finds a job's source files, and checks them before it starts."""
 
 import codecs
-import gzip
 import os
 import sys
 import tempfile
@@ -10,14 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from approxsw.errors import InputError, JobError
+from approxsw.job.input.formats import CODECS, HEAD_BYTES
 from approxsw.job.input.listing import is_url, local_files, remote_files
 from approxsw.job.input.sources import BLOCK_BYTES, Piece, Source, raw_blocks, reading, stamp_of
 
-_GZIP_MAGIC = b"\x1f\x8b\x08"
 _WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
-_HEAD_BYTES = 512
-# Deflate shrinks a file by at most this much, and gzip states sizes modulo 4 GiB.
-_MAX_DEFLATE_RATIO = 1032
 
 
 class InputFinder:
@@ -44,7 +40,9 @@ class InputFinder:
         if source.plain:
             return source
         path = self._spool(source.name, raw_blocks(Piece(source, 0, source.size)))
-        return Source(source.name, path, path.stat().st_size, look=stamp_of(path))
+        return Source(
+            source.name, path, path.stat().st_size, None, None, stamp_of(path), source.format
+        )
 
     def _remote_files(self, url: str) -> Iterator[tuple[str, str]]:
         for file in remote_files(url):
@@ -56,14 +54,14 @@ class InputFinder:
             # Pipes cannot be read twice, and files such as those in /proc do not know their size.
             if name == "-" or not path.is_file() or path.stat().st_size == 0:
                 path = self._spool(name, _stream(place))
-            source = Source(name, path, path.stat().st_size, False, self._encoding, stamp_of(path))
+            source = Source(name, path, path.stat().st_size, None, self._encoding, stamp_of(path))
             with path.open("rb") as file:
-                head = file.read(_HEAD_BYTES)
-            if head.startswith(_GZIP_MAGIC):
-                with gzip.open(path) as unpacked:
-                    head = unpacked.read(_HEAD_BYTES)
-                source = self._sized(replace(source, gzipped=True))
-
+                head = file.read(HEAD_BYTES)
+        if kind := next((kind for kind, c in CODECS.items() if head.startswith(c.magic)), None):
+            with reading(name, codec=kind), CODECS[kind].open(path) as unpacked:
+                head, size = unpacked.read(HEAD_BYTES), CODECS[kind].stated_size(path)
+            source = replace(source, codec=kind, size=size or 0)
+            source = self.make_plain(source) if size is None else source
         # UTF-16 passes for UTF-8 full of NULs, which would be counted without complaint.
         suspect = b"\0" in head and (self._must_be_text or head.startswith(_WIDE_BOMS))
         if suspect and not self._encoding_given:
@@ -72,15 +70,6 @@ class InputFinder:
                 "Name its encoding with --encoding, such as --encoding utf-16"
             )
         return source
-
-    def _sized(self, source: Source) -> Source:
-        """Takes the size from gzip's trailer where that can be the whole of it."""
-        with source.path.open("rb") as file:
-            file.seek(-4, os.SEEK_END)
-            size = int.from_bytes(file.read(4), "little")
-        if source.size <= size + _HEAD_BYTES and size <= _MAX_DEFLATE_RATIO * source.size:
-            return replace(source, size=size)
-        return self.make_plain(source)
 
     def _spool(self, name: str, blocks: Iterable[bytes]) -> Path:
         try:

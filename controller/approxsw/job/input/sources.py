@@ -1,8 +1,6 @@
 """Reads input files as clean lines: unpacked, without a BOM, and each ending in LF."""
 
 import codecs
-import gzip
-import zlib
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
@@ -11,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from approxsw.errors import InputError
+from approxsw.job.input.formats import CODECS, FORMATS
 
 BLOCK_BYTES = 1 << 18
 MAX_RECORD_BYTES = 16 << 20
@@ -26,17 +25,18 @@ class Source:
     path: Path
     size: int
     """Bytes of text. It is an estimate unless the file is plain."""
-    gzipped: bool = False
+    codec: str | None = None
     encoding: str | None = None
-    look: FileStamp | None = field(default=None, compare=False)
+    stamp: FileStamp | None = field(default=None, compare=False)
+    format: str = "text"
 
     @property
     def plain(self) -> bool:
-        return not self.gzipped and self.encoding is None
+        return not self.codec and self.encoding is None
 
     def __reduce__(self) -> tuple[object, ...]:
         # It travels with every task, and a Path is slow to take apart and put together.
-        rest = self.size, self.gzipped, self.encoding, self.look
+        rest = self.size, self.codec, self.encoding, self.stamp, self.format
         return _source, (self.name, str(self.path), *rest)
 
 
@@ -62,7 +62,9 @@ def stamp_of(path: Path) -> FileStamp | None:
 
 
 @contextmanager
-def reading(name: str, encoding: str | None = None) -> Iterator[None]:
+def reading(name: str, encoding: str | None = None, codec: str | None = None) -> Iterator[None]:
+    """Turns any error in reading a file into an `InputError` that names it."""
+    damage = CODECS[codec].errors if codec else ()
     try:
         yield
     except UnicodeError:
@@ -70,8 +72,8 @@ def reading(name: str, encoding: str | None = None) -> Iterator[None]:
             f"{name} is not {encoding or 'UTF-8'} text. Name its encoding with --encoding, "
             "such as --encoding latin-1"
         ) from None
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{name} is a damaged gzip file: {error}") from None
+    except damage as error:
+        raise InputError(f"{name} is a damaged {codec} file: {error}") from None
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}") from None
 
@@ -79,7 +81,7 @@ def reading(name: str, encoding: str | None = None) -> Iterator[None]:
 def raw_blocks(piece: Piece) -> Iterator[bytes]:
     """The piece's bytes, unpacked and, if it has an encoding, turned into UTF-8."""
     source = piece.source
-    with reading(source.name, source.encoding):
+    with reading(source.name, source.encoding, source.codec):
         if source.encoding is None:
             yield from _stored_blocks(piece)
         else:
@@ -88,7 +90,7 @@ def raw_blocks(piece: Piece) -> Iterator[bytes]:
 
 def _stored_blocks(piece: Piece) -> Iterator[bytes]:
     source = piece.source
-    with gzip.open(source.path) if source.gzipped else source.path.open("rb") as file:
+    with CODECS[source.codec].open(source.path) if source.codec else source.path.open("rb") as file:
         if not source.plain:
             yield from iter(lambda: file.read(BLOCK_BYTES), b"")
             return
@@ -101,16 +103,8 @@ def _stored_blocks(piece: Piece) -> Iterator[bytes]:
 
 
 def clean_blocks(piece: Piece) -> Iterator[bytes]:
-    carried, ended = b"", True
-    for number, raw in enumerate(raw_blocks(piece)):
-        block = raw.removeprefix(codecs.BOM_UTF8) if number == piece.start == 0 else carried + raw
-        # A CRLF can straddle two blocks.
-        block, carried = (block[:-1], b"\r") if block.endswith(b"\r") else (block, b"")
-        if block:
-            ended = block.endswith(b"\n")
-            yield block.replace(b"\r\n", b"\n") if b"\r" in block else block
-    if carried or not ended:
-        yield b"\n"
+    """Yields the piece as its mapper reads it."""
+    return FORMATS[piece.source.format].lines(raw_blocks(piece), piece.start)
 
 
 def text_blocks(pieces: Iterable[Piece]) -> Generator[tuple[Source, str], None, None]:

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from approxsw.errors import InputError
+from approxsw.job.input.formats import FORMATS
 from approxsw.job.input.sources import Piece, Source, reading
 from approxsw.wire.constants import MAX_TASKS
 
 SPLIT_BYTES = 32 << 20
-_SEARCH_BYTES = 1 << 16
 
 
 @dataclass(frozen=True)
@@ -77,8 +77,7 @@ def _pieces(whole: Piece, before: int, total: int, parts: int) -> Iterator[tuple
             part = (before + start) * parts // total
             last_byte = -(-(part + 1) * total // parts) - before - 1
             file.seek(min(last_byte, whole.end))
-            while (rest := file.readline(_SEARCH_BYTES)) and not rest.endswith(b"\n"):
-                pass
+            FORMATS[source.format].finish_record(file)
             end = min(file.tell(), whole.end)
             yield part, Piece(source, start, end)
             start = end

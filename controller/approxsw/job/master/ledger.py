@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from approxsw.job.master.attempts import AttemptGroup
+from approxsw.job.master.attempts import AttemptGroup, Reason
 from approxsw.wire.constants import BANK_SLOTS
 from approxsw.wire.glimpse import Glimpse
 from approxsw.wire.messages import Proxy, group_of
@@ -12,59 +12,63 @@ from approxsw.wire.messages import Proxy, group_of
 
 @dataclass(eq=False)
 class TaskRecord:
+    """All that the master knows of one task."""
+
     id: int
     size: int
     host: str | None = None
-    started_at: float | None = None
+    groups: list[AttemptGroup] = field(default_factory=list)
+    """In the order in which they were added, so the original comes first."""
+    winner: AttemptGroup | None = None
     marked: bool = False
     first_marked_at: float | None = None
     closed_at: float | None = None
     proxy: Proxy | None = None
-    backup_started_at: float | None = None
-    backup_won: bool = False
-    attempts: int = 0
-    backup: int | None = None
-    winner: int | None = None
-    """This and `backup` are attempts' numbers."""
     restarted: bool = False
-    """Its first attempt is gone. No later one is watched, so the task is waited for."""
+    """True if attempt 0 is gone. The switch watches no other, so the task is waited for."""
     status: str | None = None
     glimpse: Glimpse | None = None
     long: bool = False
-    """A predictor has chosen it. Its peers are then no guide to its output."""
-    parts: AttemptGroup | None = None
-    split_at: float | None = None
+    """True if a predictor has chosen it. Its peers are then no guide to its output."""
+
+    @property
+    def started_at(self) -> float | None:
+        return self.groups[0].added_at if self.groups else None
 
     @property
     def running(self) -> bool:
-        return self.started_at is not None and self.closed_at is None
+        return bool(self.groups) and self.closed_at is None
 
     @property
-    def in_parts(self) -> bool:
-        return self.parts is not None and not self.parts.given_up
+    def attempts(self) -> int:
+        return sum(len(group.attempts) for group in self.groups)
+
+    @property
+    def backup_won(self) -> bool:
+        return self.winner is not None and self.winner.reason is Reason.BACKUP
 
     @property
     def aside(self) -> bool:
-        """Its first attempt runs on without a place."""
-        return self.marked or self.parts is not None
+        """True if attempt 0 no longer counts against `--workers`."""
+        return self.marked or self.group_for(Reason.SPLIT) is not None
 
     @property
     def unwatched(self) -> bool:
-        return self.restarted or self.parts is not None
+        """True if the task depends on attempts that the switch does not see."""
+        return self.restarted or self.group_for(Reason.SPLIT) is not None
 
-    def is_part(self, attempt: int) -> bool:
-        return self.parts is not None and attempt in self.parts.attempts
+    def group_for(self, reason: Reason) -> AttemptGroup | None:
+        """Returns the first group that was added for this reason."""
+        return next((group for group in self.groups if group.reason is reason), None)
 
-    def is_dismissed(self, attempt: int) -> bool:
-        return self.parts is not None and attempt in self.parts.dismissed
-
-    def won_with(self, attempt: int) -> bool:
-        if self.parts and self.parts.won:
-            return self.is_part(attempt)
-        return attempt == self.winner
+    def group_with(self, attempt: int) -> AttemptGroup | None:
+        """Returns the group of the attempt with this number, if that has started."""
+        return next((group for group in self.groups if attempt in group.attempts), None)
 
 
 class Ledger:
+    """A job's tasks, with running totals of those that are closed."""
+
     def __init__(self, sizes: Sequence[int]) -> None:
         self.tasks = [TaskRecord(task, size) for task, size in enumerate(sizes)]
         self.input_bytes = sum(sizes)
@@ -75,12 +79,14 @@ class Ledger:
         self._open_in = Counter(map(group_of, range(len(sizes))))
 
     def group(self, number: int) -> Sequence[TaskRecord]:
+        """Returns the tasks that share a bank."""
         return self.tasks[number * BANK_SLOTS : (number + 1) * BANK_SLOTS]
 
     def is_closed(self, group: int) -> bool:
         return not self._open_in[group]
 
     def close(self, task: TaskRecord, now: float, proxy: Proxy | None, records: int) -> None:
+        """Records a task's verdict."""
         assert task.closed_at is None
         task.closed_at = now
         task.proxy = proxy

@@ -1,15 +1,20 @@
 """The master: it starts tasks, and gives each its one verdict."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
-from approxsw.job.master.attempts import AttemptGroup
+from approxsw.errors import ApproxSWError
+from approxsw.job.input.splits import Split
+from approxsw.job.master.attempts import AttemptGroup, Reason
+from approxsw.job.master.failures import FailureLimits
 from approxsw.job.master.leases import Leases
 from approxsw.job.master.ledger import Ledger, TaskRecord
 from approxsw.job.master.pushback import PushbackWatcher
 from approxsw.job.master.schedule import Schedule
 from approxsw.job.master.time_limit import TimeLimit
 from approxsw.job.master.verdicts import Verdicts
+from approxsw.job.pipes.stderr import Reported
 from approxsw.job.spec.plan import Attempt, JobPlan
 from approxsw.policy.closing import within_budget
 from approxsw.policy.paper import built_in_policy
@@ -22,8 +27,24 @@ from approxsw.wire.packet import Address, Outgoing, Packet
 from approxsw.wire.settings import Method, Settings
 
 
+class Workers(Protocol):
+    """Whatever runs a master's attempts: real processes, or the simulator."""
+
+    def places(self) -> int:
+        """Returns how many attempts may run at once, or 0 while no worker is free."""
+
+    def start(self, attempt: Attempt, task: TaskRecord, group: AttemptGroup) -> None:
+        """Runs the group's newest attempt. Its end must be reported to `Master.ended`."""
+
+    def step_aside(self, attempt: Attempt) -> None:
+        """Stops counting the attempt against its host's places."""
+
+    def terminate(self, attempt: Attempt) -> None:
+        """Ends the attempt, if it is still running."""
+
+
 class Master:
-    """Packets and the time go in, and packets come out. An engine starts and ends the attempts."""
+    """Runs a job's rules. Packets, news of attempts and the time go in, and packets come out."""
 
     def __init__(
         self,
@@ -34,23 +55,27 @@ class Master:
         *,
         places: int = 1,
         make_policy: PolicyFactory = built_in_policy,
+        retries: int = 0,
     ) -> None:
-        """`places` is what it asks the switch for, and `make_policy` serves if that is refused."""
+        """It asks the switch for room for `places`, and runs `make_policy` itself if refused."""
         self.ledger = ledger
         self.leases = Leases(plan, settings, ledger, places)
         self.schedule = Schedule(ledger, backups=settings.method is Method.BACKUP)
         self.expects_proxies = limit is not None
         self.received_packets = 0
+        self.reported = Reported()
+        """The counters of the attempts that have won."""
         self._limit = limit
+        self._failure_limits = FailureLimits(retries)
         self._stepped_at = -math.inf
         self.plan = plan
         self._settings = settings
         self._make_policy = make_policy
-        self._watch: PushbackWatcher | None = None
+        self._watcher: PushbackWatcher | None = None
         self._verdicts = Verdicts(plan)
         self._answers: list[Outgoing] = []
         self._to_terminate: list[Attempt] = []
-        self._newly_marked: list[Attempt] = []
+        self._to_step_aside: list[Attempt] = []
         self._newly_glimpsed: list[TaskRecord] = []
 
     @property
@@ -59,7 +84,7 @@ class Master:
 
     @property
     def pushed_back(self) -> bool:
-        return self._watch is not None
+        return self._watcher is not None
 
     @property
     def wake_at(self) -> float:
@@ -67,58 +92,67 @@ class Master:
         return min(
             self._verdicts.wake_at,
             self.leases.wake_at,
-            self._watch.next_round_at if self._watch else math.inf,
+            self._watcher.next_round_at if self._watcher else math.inf,
             *(at for at in limits if at > self._stepped_at),
         )
 
-    def start_next(self, now: float, places: int) -> Attempt | None:
-        """The attempt for a free worker to run, if one may start now."""
-        attempt = self.schedule.next_attempt(places)
-        if attempt is None or not self.leases.may_start(group_of(attempt.task), now):
-            return None
-        self.schedule.start(attempt, now)
-        return attempt
+    def dispatch(self, workers: Workers, clock: Callable[[], float]) -> None:
+        """Ends the attempts that have lost, and starts as many as there are places for."""
+        while self._to_terminate:
+            workers.terminate(self._to_terminate.pop())
+        while self._to_step_aside:
+            workers.step_aside(self._to_step_aside.pop())
+        while task := self.schedule.next_task(workers.places()):
+            if not self.leases.may_start(group_of(task.id), now := clock()):
+                return
+            attempt = self.schedule.start(task, now)
+            workers.start(attempt, task, self._group_with(attempt))
 
-    def take_terminations(self) -> list[Attempt]:
-        attempts, self._to_terminate = self._to_terminate, []
-        return attempts
+    def ended(self, attempt: Attempt, reported: Reported | None = None) -> None:
+        """Frees an attempt's place, and takes its counters."""
+        self.schedule.running.discard(attempt)
+        task, group = self.ledger.tasks[attempt.task], self._group_with(attempt)
+        group.reports += [reported] if reported else []
+        while group is task.winner and group.reports:
+            report = group.reports.pop(0)
+            self.reported.count(report.counters)
+            task.status = report.status
 
-    def take_marked(self) -> list[Attempt]:
-        attempts, self._newly_marked = self._newly_marked, []
-        return attempts
+    def failed(self, attempt: Attempt, error: ApproxSWError, now: float) -> None:
+        """Drops a failed attempt's group, and reruns a task that has no other. It may raise."""
+        self.ended(attempt)
+        task, group = self.ledger.tasks[attempt.task], self._group_with(attempt)
+        if group.racing:
+            self._failure_limits.charge(task, group, error)
+            self._drop(task, group, now)
+            if not any(other.racing for other in task.groups):
+                self.schedule.add(task, AttemptGroup(Reason.RERUN, now))
 
     def take_glimpsed(self) -> list[TaskRecord]:
+        """Returns the running tasks that have been glimpsed since the last call."""
         tasks, self._newly_glimpsed = self._newly_glimpsed, []
         return [task for task in tasks if task.running and not task.restarted]
 
-    def split(self, task: TaskRecord, parts: int, now: float) -> None:
-        self._to_terminate += self.schedule.split(task, parts, now)
-        if not task.marked and not task.is_dismissed(0):
-            self._newly_marked.append(Attempt(task.id))
+    def split(self, task: TaskRecord, parts: Sequence[Split], now: float) -> None:
+        """Runs a task again in parts. Attempt 0 races on only if that keeps no task waiting."""
+        for group in task.groups:
+            if group.reason is not Reason.ORIGINAL or self.schedule.waiting:
+                self._drop(task, group, now)
+        if not task.marked and not task.restarted:
+            self._to_step_aside.append(Attempt(task.id))
         task.marked = False
-        self.leases.changed(group_of(task.id), now)
-
-    def ended(self, attempt: Attempt) -> None:
-        """The attempt's worker is free again."""
-        self.schedule.running.discard(attempt)
-
-    def lost(self, attempt: Attempt, now: float) -> None:
-        """The attempt has died. Its task is run again, unless another attempt is running."""
-        self.schedule.lose(attempt)
-        task = self.ledger.tasks[attempt.task]
-        task.marked &= not task.restarted
-        if task.is_part(attempt.number):
-            others = self.schedule.attempts_of(task.id)
-            self._to_terminate += [other for other in others if task.is_part(other.number)]
+        self.schedule.add(task, AttemptGroup(Reason.SPLIT, now, parts))
+        self.schedule.splits_left -= 1
         self.leases.changed(group_of(task.id), now)
 
     def receive(self, now: float, source: Address, packet: Packet) -> None:
+        """Takes one packet. Any answer leaves with the next step."""
         if packet.job != self.plan.job or packet.task >= len(self.ledger.tasks):
             return
         self.received_packets += 1
         task = self.ledger.tasks[packet.task]
-        if self._watch and packet.kind in (Kind.PROGRESS, Kind.COMPLETION):
-            self._watch.hear(now, packet)
+        if self._watcher and packet.kind in (Kind.PROGRESS, Kind.COMPLETION):
+            self._watcher.hear(now, packet)
         if packet.kind == Kind.COMPLETION:
             self._take_completion(now, source, task, packet)
         elif packet.kind == Kind.COMMITTED:
@@ -127,10 +161,10 @@ class Master:
             self._answers.append((source, packet))
         elif packet.kind == Kind.GRANT:
             self.leases.take_grant(packet)
-            if self.leases.pushback and not self._watch:
+            if self.leases.pushback and not self._watcher:
                 policy = self._make_policy(self._settings)
                 delay = self.plan.services.glimpse_delay
-                self._watch = PushbackWatcher(self.plan.job, policy, self.ledger, delay)
+                self._watcher = PushbackWatcher(self.plan.job, policy, self.ledger, delay)
         elif packet.kind == Kind.MARK:
             marked, group = Mark.unpack(packet.payload).marked, group_of(task.id)
             for member in self.ledger.group(group):
@@ -142,9 +176,10 @@ class Master:
             self._take_glimpses(glimpses_in(packet))
 
     def step(self, now: float) -> list[Outgoing]:
+        """Does what is due, and returns the packets to send."""
         self._stepped_at = now
-        if self._watch and now >= self._watch.next_round_at:
-            self._watch_round(self._watch, now)
+        if self._watcher and now >= self._watcher.next_round_at:
+            self._watch_round(self._watcher, now)
         if self._limit:
             for task, proxy in self._limit.proxies(now, self.ledger, self._settings).items():
                 self._close_by_proxy(now, self.ledger.tasks[task], proxy)
@@ -166,31 +201,37 @@ class Master:
             self._take_proxy(now, self.ledger.tasks[task], proxy)
         self._answers += [(to, rule) for rule in watch.rules() for to in self.plan.reducers]
 
-    def _take_completion(
-        self, now: float, worker: Address, task: TaskRecord, completion: Packet
-    ) -> None:
-        is_part = task.is_part(completion.attempt)
-        if task.running and task.parts and is_part:
-            self._take_part(now, task, task.parts, completion)
-        elif task.running and not task.is_dismissed(completion.attempt):
-            self._verdicts.accept(completion)
-            task.winner = completion.attempt
-            task.backup_won = completion.attempt == task.backup
-            self._close(now, task, None, completion.records)
-        if task.closed_at is not None or is_part:
-            kind = Kind.TERMINATE if task.proxy else Kind.VERDICT
-            self._answers.append((worker, completion._replace(kind=kind, flags=0, payload=b"")))
+    def _group_with(self, attempt: Attempt) -> AttemptGroup:
+        group = self.ledger.tasks[attempt.task].group_with(attempt.number)
+        assert group
+        return group
 
-    def _take_part(
-        self, now: float, task: TaskRecord, parts: AttemptGroup, completion: Packet
+    def _drop(self, task: TaskRecord, group: AttemptGroup, now: float) -> None:
+        """Takes a group out of the race. Its attempts' places are free at once."""
+        group.racing = False
+        attempts = {Attempt(task.id, number) for number in group.attempts} & self.schedule.running
+        self.schedule.running -= attempts
+        self._to_terminate += sorted(attempts)
+        if group.reason is Reason.ORIGINAL and task.running:
+            task.restarted, task.marked = True, False
+            self.leases.changed(group_of(task.id), now)
+
+    def _take_completion(
+        self, now: float, worker: Address, task: TaskRecord, packet: Packet
     ) -> None:
-        self._verdicts.counts_in(completion)
-        if not parts.given_up:
-            parts.completions[completion.attempt] = completion
-        if parts.won:
-            completions = [parts.completions[attempt] for attempt in parts.attempts]
-            self._verdicts.accept(*completions)
-            self._close(now, task, None, sum(each.records for each in completions))
+        """The one rule for the winner: the first racing group whose attempts have all completed."""
+        if (group := task.group_with(packet.attempt)) is None:
+            return
+        if group.racing:
+            self._verdicts.counts_in(packet)  # Refuses a malformed one before it is kept.
+            group.completions[packet.attempt] = packet
+            if len(group.completions) == group.size:
+                task.winner = group
+                completions = [group.completions[number] for number in group.attempts]
+                self._verdicts.accept(*completions)
+                self._close(now, task, None, sum(each.records for each in completions))
+        kind = Kind.TERMINATE if task.proxy else Kind.VERDICT
+        self._answers.append((worker, packet._replace(kind=kind, flags=0, payload=b"")))
 
     def _take_glimpses(self, glimpses: Mapping[int, Glimpse]) -> None:
         for id_, glimpse in glimpses.items():
@@ -203,7 +244,7 @@ class Master:
         if task.marked and task.first_marked_at is None:
             task.first_marked_at = now
             self.expects_proxies = self.leases.urgent = True
-            self._newly_marked.append(Attempt(task.id))
+            self._to_step_aside.append(Attempt(task.id))
 
     def _take_proxy(self, now: float, task: TaskRecord, proxy: Proxy) -> None:
         # The job's promises are the master's to keep, whatever a controller's policy says.
@@ -220,6 +261,7 @@ class Master:
     def _close(self, now: float, task: TaskRecord, proxy: Proxy | None, records: int) -> None:
         self.ledger.close(task, now, proxy, records)
         self.leases.changed(group_of(task.id), now)
-        if proxy or task.attempts > 1:
-            attempts = self.schedule.attempts_of(task.id)
-            self._to_terminate += [a for a in attempts if not task.won_with(a.number)]
+        for group in task.groups:
+            if group.racing and group is not task.winner:
+                self._to_terminate += [Attempt(task.id, number) for number in group.attempts]
+            group.racing = False

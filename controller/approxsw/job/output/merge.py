@@ -10,11 +10,11 @@ from itertools import chain, islice
 from approxsw.job import _lines
 from approxsw.job.output.types import Matrices, ReducerOutput, Reduction, Share, Summary, TopKey
 from approxsw.job.pipes.stderr import Reported, text_of
+from approxsw.job.records.aggregates import key_rank
 from approxsw.job.records.keys import BY_TAB, KeyFormat
 from approxsw.job.records.sums import parse
 from approxsw.job.shuffle.log import BLOCK_BYTES, Log, LogStore
 from approxsw.job.shuffle.merge import Cursor, ranges
-from approxsw.job.shuffle.sorter import key_rank
 from approxsw.job.spec.streaming import Streaming
 
 _TOP_KEYS = 25
@@ -48,9 +48,10 @@ class Survey:
 
 
 def gather(parts: Sequence[ReducerOutput], streaming: Streaming, store: LogStore) -> Reduction:
-    survey = Survey(sums=streaming.sums)
+    numeric = streaming.aggregate.numeric
+    survey = Survey(sums=numeric)
     streams = [filter(None, part.blocks()) for part in parts]
-    merged = _merged_sums(streams) if streaming.sums else _interleaved(streams, streaming.keys)
+    merged = _merged_sums(streams) if numeric else _interleaved(streams, streaming.keys)
     blocks = Log(store, map(survey, merged))
     finished = Log(store, _merged_sums([filter(None, part.finished_blocks()) for part in parts]))
 
@@ -67,7 +68,7 @@ def gather(parts: Sequence[ReducerOutput], streaming: Streaming, store: LogStore
         top_keys=survey.top_keys,
         similarity=reduce(_added, (summary.similarity for summary in summaries)),
         finished_blocks=finished,
-        summed=streaming.sums,
+        summed=numeric,
         reducers=0 if streaming.map_only else len(parts),
         reported=reported,
         spilled_bytes=sum(summary.spilled_bytes for summary in summaries),

@@ -1,42 +1,13 @@
 """A running mapper, and where its output goes."""
 
-import re
 from collections.abc import Iterable
 from typing import Protocol
 
 
 class Sink(Protocol):
-    def add_lines(self, block: bytes, /) -> None: ...
+    def add_lines(self, block: bytes, /) -> object: ...
 
-    def add_words(self, text: str, /) -> None: ...
-
-
-class LineBuffer:
-    """A sink that keeps lines as they are."""
-
-    def __init__(self) -> None:
-        self.records = 0
-        """All that it has ever held."""
-        self._held = bytearray()
-
-    @property
-    def size(self) -> int:
-        return len(self._held)
-
-    def add_lines(self, block: bytes) -> None:
-        self._held += block
-        self.records += block.count(b"\n")
-
-    def add_words(self, text: str) -> None:
-        self.add_lines(word_lines(text))
-
-    def take(self) -> bytes:
-        lines, self._held = bytes(self._held), bytearray()
-        return lines
-
-
-def word_lines(text: str) -> bytes:
-    return "".join([f"{word}\t1\n" for word in re.findall(r"\w+", text)]).encode()
+    def add_words(self, text: str, /) -> object: ...
 
 
 class MapperRun(Protocol):

@@ -8,7 +8,7 @@ from approxsw.job.output.totals import Subtotal
 from approxsw.job.output.types import Answer, Summary
 from approxsw.job.records.sums import sums_of, total_of
 from approxsw.job.shuffle.log import Log, LogStore
-from approxsw.job.shuffle.sorter import LineSorter, Sorter, SumSorter
+from approxsw.job.shuffle.sorter import Sorter
 from approxsw.job.spec.plan import JobPlan
 from approxsw.job.transport.shed_sample import ShedSample
 from approxsw.wire.settings import Method
@@ -25,9 +25,8 @@ class CommittedOutput:
         self._summary = Summary(
             [0] * tasks, intervals=intervals, similarity=self._history.similarity
         )
-        self._sorter: Sorter = (
-            SumSorter(store) if plan.streaming.sums else LineSorter(store, plan.streaming.keys)
-        )
+        self._aggregate = plan.streaming.aggregate
+        self._sorter = Sorter(store, self._aggregate)
         self._unsorted: dict[int, Log] = {}
         """A map-only job's lines, by task."""
         self._unfinished: list[Log] = []
@@ -47,7 +46,7 @@ class CommittedOutput:
         self._history.add(sent)
         if self._plan.streaming.map_only:
             self._unsorted[sent.task] = lines
-        elif sent.proxy and self._plan.streaming.sums:
+        elif sent.proxy and self._aggregate.estimable:
             self._unfinished.append(lines)
         else:
             self._sorter.add(lines)
@@ -62,7 +61,7 @@ class CommittedOutput:
         if self._unfinished and self._method.estimates:
             return self._answered(self._estimates())
         # Another reducer may have to scale its sums, and then the job gives a total.
-        may_shed = self._plan.services.shed_weight and self._plan.streaming.sums
+        may_shed = self._plan.services.shed_weight and self._aggregate.estimable
         if self._summary.intervals or may_shed:
             return self._answered(map(self._certain, chain([b""], self._sorter.finish())))
         return self._sorter.finish()

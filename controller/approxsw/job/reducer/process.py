@@ -10,9 +10,9 @@ from enum import Enum, auto
 from time import monotonic
 
 from approxsw.errors import stalled
-from approxsw.job.pipes.interfaces import LineBuffer
 from approxsw.job.pipes.piped import PipedProcess
 from approxsw.job.processes import Channel, adopt_orphans, next_order
+from approxsw.job.records.aggregates import LineBuffer
 from approxsw.job.reducer.reducer import Reducer
 from approxsw.job.spec.commands import Command
 from approxsw.job.spec.streaming import task_variables
@@ -86,7 +86,7 @@ def _through(
                 raise EOFError
             process.advance(output)
             if (signs := (process.read_bytes, output.records, summary.reported.lines)) != seen:
-                if output.size:
+                if output.used_bytes:
                     yield output.take()
                 seen, moved_at = signs, monotonic()
             elif monotonic() > moved_at + stall_timeout:

@@ -6,8 +6,6 @@ from collections.abc import Sequence
 
 from approxsw.errors import JobError
 from approxsw.job.estimation.donors import TaskOutput
-from approxsw.job.output.merge import gather
-from approxsw.job.output.types import Reduction
 from approxsw.job.records.sums import NotANumberError
 from approxsw.job.reducer.committed import CommittedOutput
 from approxsw.job.reducer.copies import Copies, Draws, expand_lanes
@@ -87,10 +85,6 @@ class Reducer:
         self._owed_acks.clear()
         return outgoing
 
-    def result(self) -> Reduction:
-        """The result of a job that has no other reducer, and no command to run."""
-        return gather([self.collection], self.plan.streaming, LogStore())
-
     def _take_output(self, source: Address, packet: Packet) -> None:
         if packet.task not in self._committed:
             inbox = self._inboxes[packet.task][packet.attempt]
@@ -136,7 +130,7 @@ class Reducer:
         kept = inbox if self._settings.method.estimates else None
         size, shed = self._sizes[task], inbox.sample.shed_records
         sent = TaskOutput(task, size, inbox.records, inbox.key_hashes, kept, proxy, shed)
-        if self.plan.streaming.sums:
+        if self.plan.streaming.aggregate.estimable:
             self.collection.sample.extend(inbox.sample)
         try:
             self.collection.add(sent, inbox.lines)

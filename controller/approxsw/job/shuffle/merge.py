@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-Rank = tuple[bytes, ...]
+from approxsw.job.records.aggregates import Rank
+
 RankOf = Callable[[bytes], Rank]
 
 

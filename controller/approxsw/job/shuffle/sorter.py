@@ -1,29 +1,32 @@
 """An external sort: sorted runs are spilled, and then merged through the read pool."""
 
-from abc import ABC, abstractmethod
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
+from approxsw.job.records.aggregates import SUM, Aggregate, Identity
 from approxsw.job.records.keys import KeyFormat
-from approxsw.job.records.sums import Sums
 from approxsw.job.shuffle.log import BLOCK_BYTES, Log, LogStore
 from approxsw.job.shuffle.memory import SMALLEST_BUFFER_BYTES
-from approxsw.job.shuffle.merge import Cursor, Rank, ranges
+from approxsw.job.shuffle.merge import Cursor, ranges
 
 _LEAST_SLICE_BYTES = 4096
 
 
-class Sorter(ABC):
-    def __init__(self, store: LogStore) -> None:
+class Sorter:
+    """Sorts any amount of lines in bounded memory, and applies an aggregate on the way."""
+
+    def __init__(self, store: LogStore, aggregate: Aggregate = SUM) -> None:
+        self._aggregate = aggregate
+        self._held = aggregate.accumulator()
         self._store = store
         self._runs: deque[Log] = deque()
         self._longest_line = 0
 
     def add(self, blocks: Iterable[bytes]) -> None:
         for block in blocks:
-            self._hold(block)
+            self._held.add_lines(block)
             self._longest_line = max(self._longest_line, _long_line_bytes(block))
-            if self._held_bytes >= self._store.memory.write_bytes:
+            if self._held.used_bytes >= self._store.memory.write_bytes:
                 self._spill([self._sorted_held()])
 
     def add_sorted(self, run: Log) -> None:
@@ -44,19 +47,9 @@ class Sorter(ABC):
         runs, self._runs = self._runs, deque()
         yield from self._merge(runs)
 
-    @abstractmethod
-    def rank(self, line: bytes) -> Rank: ...
-
-    @property
-    @abstractmethod
-    def _held_bytes(self) -> int: ...
-
-    @abstractmethod
-    def _hold(self, block: bytes) -> None: ...
-
-    @abstractmethod
     def _sorted_held(self) -> bytes:
-        """Empties the write buffer."""
+        held, self._held = self._held, self._aggregate.accumulator()
+        return held.sorted_lines()
 
     def _spill(self, blocks: Iterable[bytes]) -> None:
         run = Log(self._store, blocks)
@@ -66,58 +59,17 @@ class Sorter(ABC):
     def _merge(self, runs: Sequence[Log]) -> Iterator[bytes]:
         buffers = (self._store.pool.buffers - 1) // len(runs)
         size = max(BLOCK_BYTES // len(runs), _LEAST_SLICE_BYTES)
-        for lines in ranges(Cursor(run.blocks(size, buffers), self.rank, size) for run in runs):
-            self._hold(lines)
+        rank = self._aggregate.rank
+        for lines in ranges(Cursor(run.blocks(size, buffers), rank, size) for run in runs):
+            self._held.add_lines(lines)
             yield self._sorted_held()
 
 
 class LineSorter(Sorter):
-    """Keeps every line as it is."""
+    """Sorts lines, and keeps every one as it is."""
 
     def __init__(self, store: LogStore, keys: KeyFormat) -> None:
-        super().__init__(store)
-        self._keys = keys
-        self._held = bytearray()
-
-    def rank(self, line: bytes) -> Rank:
-        return self._keys.rank(line)
-
-    @property
-    def _held_bytes(self) -> int:
-        return len(self._held)
-
-    def _hold(self, block: bytes) -> None:
-        self._held += block
-
-    def _sorted_held(self) -> bytes:
-        lines, self._held = bytes(self._held), bytearray()
-        return self._keys.sort(lines)
-
-
-class SumSorter(Sorter):
-    """Leaves one line for each key, with the sum of its values."""
-
-    def __init__(self, store: LogStore) -> None:
-        super().__init__(store)
-        self._sums = Sums()
-
-    def rank(self, line: bytes) -> Rank:
-        return key_rank(line)
-
-    @property
-    def _held_bytes(self) -> int:
-        return self._sums.used_bytes
-
-    def _hold(self, block: bytes) -> None:
-        self._sums.add_lines(block)
-
-    def _sorted_held(self) -> bytes:
-        sums, self._sums = self._sums, Sums()
-        return sums.sorted_lines()
-
-
-def key_rank(line: bytes) -> Rank:
-    return (line.partition(b"\t")[0],)
+        super().__init__(store, Identity(keys))
 
 
 def _in_blocks(lines: bytes) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from approxsw.job.input.splits import Split
+from approxsw.job.records.aggregates import SUM, Aggregate, Identity
 from approxsw.job.records.keys import BY_TAB, KeyFormat
 from approxsw.job.spec.commands import Command
 
@@ -25,8 +26,8 @@ class Streaming:
     """Where the commands run, if they were given files."""
 
     @property
-    def sums(self) -> bool:
-        return self.reducer is None and not self.map_only
+    def aggregate(self) -> Aggregate:
+        return Identity(self.keys) if self.reducer or self.map_only else SUM
 
 
 SUMMING = Streaming()

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from approxsw.job._packing import cut
+from approxsw.job.records.aggregates import SUM, Aggregate
 from approxsw.job.records.keys import BY_TAB, KeyFormat
-from approxsw.job.records.sums import Sums
 from approxsw.policy.sampling import MAX_ANNOUNCED_KEYS
 from approxsw.wire.constants import KEY_CELL_BITS, MAX_PAYLOAD_BYTES, Flag
 
@@ -26,11 +26,12 @@ class Batch(NamedTuple):
 
 
 class Route(NamedTuple):
-    """How lines are shared among the reducers, and how much a packet takes."""
+    """How lines are combined and shared among the reducers, and how much a packet takes."""
 
     reducers: int = 1
     partition: KeyFormat = BY_TAB
     payload_bytes: int = MAX_PAYLOAD_BYTES
+    aggregate: Aggregate = SUM
 
 
 DIRECT = Route()
@@ -42,7 +43,7 @@ class Outbox:
     def __init__(
         self, hash_threshold: int, *, announce_again: bool = False, route: Route = DIRECT
     ) -> None:
-        self._sums = Sums()
+        self._held = route.aggregate.accumulator()
         self._route = route
         self._threshold = hash_threshold
         self._announce_again = announce_again
@@ -53,14 +54,14 @@ class Outbox:
         self.held_records = 0
 
     def add_words(self, text: str) -> None:
-        self.held_records += self._sums.add_words(text)
+        self.held_records += self._held.add_words(text)
 
     def add_lines(self, block: bytes) -> None:
-        self.held_records += self._sums.add_lines(block)
+        self.held_records += self._held.add_lines(block)
 
     @property
     def full(self) -> bool:
-        return self.held_records >= _MAX_HELD_RECORDS or self._held_bytes >= _MAX_HELD_BYTES
+        return self.held_records >= _MAX_HELD_RECORDS or self._held.used_bytes >= _MAX_HELD_BYTES
 
     @property
     def due_at(self) -> float:
@@ -83,21 +84,14 @@ class Outbox:
         self.held_records = 0
 
         batches: list[Batch] = []
-        reducers, partition, limit = self._route
-        for reducer, (lines, counts) in enumerate(partition.deal(*self._drain(), reducers)):
+        reducers, partition, limit, _ = self._route
+        for reducer, (lines, counts) in enumerate(partition.deal(*self._held.drain(), reducers)):
             for payload, records, key in self._cut(lines, counts, threshold):
                 keyed = key >= 0
                 self._announced_keys += keyed
                 batch = Batch(payload, records, Flag.KEYED * keyed, key * keyed, reducer)
                 batches += fragments(batch, limit)
         return batches
-
-    @property
-    def _held_bytes(self) -> int:
-        return self._sums.used_bytes
-
-    def _drain(self) -> tuple[bytes, bytes]:
-        return self._sums.drain()
 
     def _cut(self, lines: bytes, counts: bytes, threshold: int) -> list[tuple[bytes, int, int]]:
         return cut(lines, counts, self._route.payload_bytes, threshold, self._announced)

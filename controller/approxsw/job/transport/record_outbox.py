@@ -3,7 +3,8 @@
 import math
 import zlib
 
-from approxsw.job.pipes.interfaces import LineBuffer, word_lines
+from approxsw.job.records.aggregates import Identity
+from approxsw.job.records.sums import Sums
 from approxsw.job.transport.outbox import DIRECT, Outbox, Route
 from approxsw.policy.sampling import EVERY_KEY
 
@@ -11,40 +12,25 @@ _MAX_SINGLE_RECORDS = 1 << 14
 
 
 class LineOutbox(Outbox):
-    """For lines that a user's reducer will read, or that are the result."""
+    """Combines no lines, whatever the job's aggregate."""
 
     def __init__(
         self, hash_threshold: int, *, announce_again: bool = False, route: Route = DIRECT
     ) -> None:
+        route = route._replace(aggregate=Identity())
         super().__init__(hash_threshold, announce_again=announce_again, route=route)
-        self._held = LineBuffer()
-
-    def add_words(self, text: str) -> None:
-        self.add_lines(word_lines(text))
-
-    def add_lines(self, block: bytes) -> None:
-        self._held.add_lines(block)
-        self.held_records = self._held.records - self.flushed_records
-
-    @property
-    def _held_bytes(self) -> int:
-        return self._held.size
-
-    def _drain(self) -> tuple[bytes, bytes]:
-        return self._held.take(), b""
 
 
 class RecordOutbox(LineOutbox):
     """The paper's format: one record a packet, with its key announced."""
 
-    def __init__(self, route: Route = DIRECT, *, numbers: bool = True) -> None:
+    def __init__(self, route: Route = DIRECT) -> None:
         super().__init__(EVERY_KEY, route=route)
-        self._numbers = numbers
+        self._numbers = route.aggregate.numeric
 
     def add_lines(self, block: bytes) -> None:
         if self._numbers:
-            self._sums.add_lines(block)  # Checks the values.
-            self._sums.drain()
+            Sums().add_lines(block)  # Checks the values.
             block = b"".join(line + b"\n" for line in block.split(b"\n") if line.strip())
         super().add_lines(block)
 
@@ -54,7 +40,7 @@ class RecordOutbox(LineOutbox):
 
     @property
     def due_at(self) -> float:
-        return -math.inf if self._held.size else math.inf
+        return -math.inf if self.held_records else math.inf
 
     def _cut(self, lines: bytes, counts: bytes, threshold: int) -> list[tuple[bytes, int, int]]:
         records = lines.split(b"\n")[:-1]

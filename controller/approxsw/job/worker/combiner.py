@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from approxsw.job.pipes.interfaces import LineBuffer, MapperRun, Sink
+from approxsw.job.pipes.interfaces import MapperRun, Sink
 from approxsw.job.pipes.piped import PipedProcess
+from approxsw.job.records.aggregates import LineBuffer
 from approxsw.job.records.keys import KeyFormat
 
 _BUFFER_BYTES = 4 << 20
@@ -18,8 +19,7 @@ class CombinedMapper:
         self.done = False
         self._mapper = mapper
         self._start = start
-        self._keys = keys
-        self._held = LineBuffer()
+        self._held = LineBuffer(keys)
         self._combiner: PipedProcess | None = None
 
     @property
@@ -48,8 +48,8 @@ class CombinedMapper:
             self._combiner = None
         if not self._mapper.done:
             self._mapper.advance(self._held)
-        if self._held.size >= _BUFFER_BYTES or (self._mapper.done and self._held.size):
-            self._combiner = self._start(iter([self._keys.sort(self._held.take())]))
+        if self._held.used_bytes >= _BUFFER_BYTES or (self._mapper.done and self._held.used_bytes):
+            self._combiner = self._start(iter([self._held.sorted_lines()]))
         self.done = self._mapper.done and not self._combiner
 
     def close(self) -> None:

@@ -25,7 +25,7 @@ class StepAside(NamedTuple):
 
 
 class Ask(NamedTuple):
-    """Asks for a `Reading`. It serves the display and the stall timeout, never the policy."""
+    """Asks for a `AttemptStatus`. It serves the display and the stall timeout, never the policy."""
 
 
 class AttemptStatus(NamedTuple):

@@ -124,7 +124,7 @@ class _Worker:
             if self._channel.fileno() in ready:
                 match next_order(self._channel):
                     case Ask():
-                        self._channel.send(self._reading(order.attempt, sender, mapper))
+                        self._channel.send(self._status(order.attempt, sender, mapper))
                     case StepAside():
                         self._host.step_aside()
                     case Terminate(order.attempt):
@@ -140,7 +140,7 @@ class _Worker:
         seconds = 0 if waits is None else max(sender.wake_at - time.monotonic(), 0)
         return {descriptor for descriptor, _ in poller.poll(1000 * seconds)}
 
-    def _reading(self, attempt: Attempt, sender: Sender, mapper: MapperRun) -> AttemptStatus:
+    def _status(self, attempt: Attempt, sender: Sender, mapper: MapperRun) -> AttemptStatus:
         outbox, reported = sender.outbox, self._reported
         return AttemptStatus(
             attempt,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from approxsw.job.spec.plan import Attempt, JobPlan
 from approxsw.job.transport.outbox import Outbox, Route
-from approxsw.job.transport.record_outbox import LineOutbox, RecordOutbox
+from approxsw.job.transport.record_outbox import RecordOutbox
 from approxsw.job.transport.retry import Retry
 from approxsw.job.transport.send_window import Segment, SendWindow
 from approxsw.wire.constants import ALL_CONSUMED, Flag, Kind
@@ -46,11 +46,6 @@ class Sender:
         self._pushed_back = pushed_back
         self._unreported_keys = bytearray()
         self._behind_since = math.inf
-
-    @property
-    def stream(self) -> SendWindow:
-        """To the first reducer."""
-        return self.streams[0]
 
     @property
     def wants_records(self) -> bool:
@@ -157,11 +152,12 @@ class Sender:
 
 
 def _outbox(plan: JobPlan) -> Outbox:
-    route = Route(len(plan.reducers), plan.streaming.partition, plan.payload_bytes)
+    route = Route(
+        len(plan.reducers), plan.streaming.partition, plan.payload_bytes, plan.streaming.aggregate
+    )
     if not plan.combine:
-        return RecordOutbox(route, numbers=plan.streaming.sums)
-    kind = Outbox if plan.streaming.sums else LineOutbox
-    return kind(plan.hash_threshold, announce_again=plan.announce_again, route=route)
+        return RecordOutbox(route)
+    return Outbox(plan.hash_threshold, announce_again=plan.announce_again, route=route)
 
 
 def _output(status: Packet, segment: Segment, records_elsewhere: int, is_last: bool) -> Packet:

@@ -5,17 +5,19 @@ import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from approxsw.job.records.aggregates import SUM
 from approxsw.lab import workload
 from approxsw.lab.paced_mapper import BURSTS, bursts_of, words_of
 from approxsw.lab.paper.datasets import Dataset
 from approxsw.lab.simulation.cluster import Cluster
 from approxsw.lab.simulation.scripts import Script
 from approxsw.lab.workload import SLOWDOWN, TASKS
-from approxsw.options.checks import MethodName, choose_method, choose_settings
+from approxsw.options.checks import MethodName, choose_method
+from approxsw.options.placement import SwitchName
+from approxsw.options.run import StragglerOptions
 from approxsw.runtime.api import run
-from approxsw.runtime.daemons.setup import SwitchName
 from approxsw.runtime.result import Result
 from approxsw.wire.constants import KEY_CELL_BITS
 from approxsw.wire.settings import Settings
@@ -62,16 +64,7 @@ def run_virtual(setup: Setup, drawn: Draw) -> Result:
         slowdown = setup.slowdown if task in drawn.slow_tasks else 1
         bursts = bursts_of(words_of(text), round(BURSTS * slowdown))
         scripts.append(Script(len(text.encode()), bursts, drawn.seconds[task], slowdown))
-    settings = choose_settings(
-        setup.method,
-        drawn.seed,
-        setup.theta,
-        setup.exponent,
-        _budget(setup),
-        None,
-        setup.paper,
-        None,
-    )
+    settings = StragglerOptions(**_options(setup, drawn)).settings(SUM)
     cluster = Cluster(seed=drawn.seed)
     if setup.table_bits < KEY_CELL_BITS:
         cluster.network.key_mask = (1 << setup.table_bits) - 1
@@ -84,19 +77,15 @@ def run_live(switch: SwitchName, topology: str | None, setup: Setup, drawn: Draw
         return run(
             workload.write_inputs(drawn.texts, Path(scratch)),
             mapper=workload.paced_command(seconds, drawn.slow_tasks, setup.slowdown, smooth=True),
-            method=setup.method,
-            seed=drawn.seed,
             workers=TASKS,
-            intervals=not setup.paper,
-            max_proxied=_budget(setup),
-            theta=setup.theta,
-            exponent=setup.exponent,
-            paper=setup.paper,
             switch=switch,
             topology=topology,
+            **_options(setup, drawn),
         )
 
 
-def _budget(setup: Setup) -> float:
-    """Lifted, so that a sweep's many stragglers are estimated rather than waited for."""
-    return Settings.max_proxied if setup.paper else 1.0
+def _options(setup: Setup, drawn: Draw) -> dict[str, Any]:
+    # The budget is lifted, so that a sweep's many stragglers are estimated rather than waited for.
+    rules = {"paper": True} if setup.paper else {"intervals": True, "max_proxied": 1.0}
+    given = {"method": setup.method, "theta": setup.theta, "exponent": setup.exponent}
+    return {"seed": drawn.seed, **given, **rules}

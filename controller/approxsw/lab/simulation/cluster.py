@@ -3,18 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count, cycle
 
 from approxsw.control.controller import Controller
+from approxsw.errors import ApproxSWError
 from approxsw.job.input.splits import Split
-from approxsw.job.master.ledger import Ledger
+from approxsw.job.master.attempts import AttemptGroup
+from approxsw.job.master.ledger import Ledger, TaskRecord
 from approxsw.job.master.master import Master
 from approxsw.job.master.time_limit import TimeLimit
 from approxsw.job.output.merge import gather
+from approxsw.job.processes import KilledError
 from approxsw.job.reducer.reducer import Reducer
 from approxsw.job.shuffle.log import LogStore
 from approxsw.job.spec.plan import Attempt, JobPlan
 from approxsw.job.spec.streaming import SUMMING
+from approxsw.job.worker.sender import Sender
 from approxsw.lab.simulation.clock import Alarm, Clock
 from approxsw.lab.simulation.hosts import ControllerHost, ReducerHost, WorkerHost
 from approxsw.lab.simulation.network import Faults, Network
@@ -75,18 +80,20 @@ class Cluster:
         finish_within: float | None = None,
         reducers: int = 1,
         shed_weight: float = 0.0,
+        retries: int = 0,
     ) -> "SimulatedJob":
+        """Starts a job. It advances whenever the clock runs."""
         limit = None if finish_within is None else TimeLimit(self.clock.now, finish_within)
-        id_ = next(self._job_ids)
-        return SimulatedJob(
-            self, id_, scripts, settings, workers, intervals, limit, reducers, shed_weight
-        )
+        options = intervals, limit, reducers, shed_weight, retries
+        return SimulatedJob(self, next(self._job_ids), scripts, settings, workers, *options)
 
     def run(self, scripts: Sequence[Script], settings: Settings, workers: int) -> Result:
         return self.submit(scripts, settings, workers).finish()
 
 
 class SimulatedJob:
+    """A real master and real reducers. To the master, it is the `Workers`."""
+
     def __init__(
         self,
         cluster: Cluster,
@@ -98,6 +105,7 @@ class SimulatedJob:
         limit: TimeLimit | None,
         reducers: int = 1,
         shed_weight: float = 0.0,
+        retries: int = 0,
     ) -> None:
         master_ip, *worker_ips, reducer_ip = (host.ip for host in cluster.topology.hosts)
         port, *ports = (next(cluster.service_ports) for _ in range(reducers))
@@ -106,8 +114,9 @@ class SimulatedJob:
         more_reducers = tuple((reducer_ip, port) for port in ports)
         services = Services(DELAY_SECONDS, shed_weight)
         self._plan = replace(plan, more_reducers=more_reducers, services=services)
+        ledger, policy = Ledger(sizes), cluster.policy
         self.master = Master(
-            self._plan, settings, Ledger(sizes), limit, places=workers, make_policy=cluster.policy
+            self._plan, settings, ledger, limit, places=workers, make_policy=policy, retries=retries
         )
         self._places = workers
         self._reducers = [
@@ -128,6 +137,7 @@ class SimulatedJob:
         self._alarm.set()
 
     def finish(self) -> Result:
+        """Runs the clock until the job has ended, and returns its result."""
         self._clock.run(lambda: self._done, self._began_at + _LIMIT_SECONDS)
         reduction = gather([reducer.collection for reducer in self._reducers], SUMMING, LogStore())
         splits = [Split(())] * len(self._scripts)
@@ -137,20 +147,42 @@ class SimulatedJob:
         return Result(report, reduction.lines)
 
     def split(self, task: int, parts: int) -> None:
-        """As if a predictor had chosen it."""
+        """Splits a task, as if a predictor had chosen it."""
         entry = self.master.ledger.tasks[task]
         entry.long = True
-        self.master.split(entry, parts, self._clock.now)
+        self.master.split(entry, [Split(())] * parts, self._clock.now)
         self._alarm.set()
 
     def kill(self, task: int, number: int | None = None) -> None:
-        """The workers of all its attempts die, or that of one."""
-        for attempt in self.master.schedule.attempts_of(task):
-            if number not in (None, attempt.number):
-                continue
-            self._running.pop(attempt).terminate()
-            self.master.lost(attempt, self._clock.now)
+        """Kills the workers of all of a task's attempts, or that of one."""
+        self.fail(task, number, KilledError(f"the worker of task {task} was killed"))
+
+    def fail(self, task: int, number: int | None, error: ApproxSWError) -> None:
+        """Ends all of a task's attempts with an error, or one of them."""
+        for attempt in sorted(self._running):
+            if attempt.task == task and number in (None, attempt.number):
+                self._running.pop(attempt).terminate()
+                self.master.failed(attempt, error, self._clock.now)
         self._alarm.set()
+
+    def places(self) -> int:
+        return self._places
+
+    def start(self, attempt: Attempt, task: TaskRecord, group: AttemptGroup) -> None:
+        address = next(self._worker_ips), next(self._cluster.worker_ports)
+        script = self._scripts[task.id].part(len(group.attempts) - 1, group.size)
+        sender = Sender(self._plan, attempt, self._clock.now, pushed_back=self.master.pushed_back)
+        seconds, on_end = script.duration(attempt.number), partial(self._ended, attempt)
+        self._running[attempt] = WorkerHost(
+            self._clock, self._network, address, sender, script.bursts, seconds, on_end
+        )
+
+    def step_aside(self, attempt: Attempt) -> None:
+        """Does nothing, since a simulated host has no limit of its own."""
+
+    def terminate(self, attempt: Attempt) -> None:
+        if attempt in self._running:
+            self._running[attempt].terminate()
 
     def _master_receives(self, source: Address, packet: Packet) -> None:
         self.master.receive(self._clock.now, source, packet)
@@ -158,11 +190,7 @@ class SimulatedJob:
 
     def _step_master(self) -> float:
         now, master = self._clock.now, self.master
-        for attempt in master.take_terminations():
-            if attempt in self._running:
-                self._running[attempt].terminate()
-        while (next_attempt := master.start_next(now, self._places)) is not None:
-            self._start(next_attempt)
+        master.dispatch(self, lambda: now)
         if not master.done:
             self._network.send(self._plan.master, master.step(now))
             return master.wake_at
@@ -172,22 +200,6 @@ class SimulatedJob:
             for worker in self._running.values():
                 worker.terminate()
         return math.inf
-
-    def _start(self, attempt: Attempt) -> None:
-        address = next(self._worker_ips), next(self._cluster.worker_ports)
-        script, task = self._scripts[attempt.task], self.master.ledger.tasks[attempt.task]
-        if task.parts and task.is_part(attempt.number):
-            script = script.part(len(task.parts.attempts) - 1, task.parts.count)
-        self._running[attempt] = WorkerHost(
-            self._clock,
-            self._network,
-            address,
-            self._plan,
-            attempt,
-            script,
-            self._ended,
-            pushed_back=self.master.pushed_back,
-        )
 
     def _ended(self, attempt: Attempt) -> None:
         if self._running.pop(attempt, None):

@@ -1,16 +1,14 @@
 """Joins the real controller, reducer and sender to the virtual clock and network."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from approxsw.control.controller import Controller
 from approxsw.job.reducer.reducer import Reducer
-from approxsw.job.spec.plan import Attempt, JobPlan
 from approxsw.job.worker.sender import Sender
 from approxsw.lab.simulation.clock import Alarm, Clock
 from approxsw.lab.simulation.network import Network
-from approxsw.lab.simulation.scripts import Script
 from approxsw.wire.packet import Address, Packet
 
 
@@ -56,28 +54,22 @@ class ReducerHost:
 
 
 class WorkerHost:
-    """Runs one attempt."""
+    """Runs one attempt, whose mapper writes its bursts at even intervals."""
 
     def __init__(
         self,
         clock: Clock,
         network: Network,
         address: Address,
-        plan: JobPlan,
-        attempt: Attempt,
-        script: Script,
-        on_end: Callable[[Attempt], None],
-        *,
-        pushed_back: bool = False,
+        sender: Sender,
+        bursts: Sequence[bytes],
+        seconds: float,
+        on_end: Callable[[], None],
     ) -> None:
-        self._clock = clock
+        self._clock, self._started_at = clock, clock.now
         self._send = partial(network.send, address)
-        self._sender = Sender(plan, attempt, clock.now, pushed_back=pushed_back)
-        self._script = script
-        self._started_at = clock.now
-        self._interval = script.duration(attempt.number) / len(script.bursts)
-        self._written = 0
-        self._on_end = partial(on_end, attempt)
+        self._sender, self._on_end = sender, on_end
+        self._bursts, self._interval, self._written = bursts, seconds / len(bursts), 0
         self._alarm = Alarm(clock, self._step)
         self._alarm.set()
         network.receivers[address] = self._receive
@@ -97,7 +89,7 @@ class WorkerHost:
         self._alarm.set()
 
     def _step(self) -> float:
-        now, sender, bursts = self._clock.now, self._sender, self._script.bursts
+        now, sender, bursts = self._clock.now, self._sender, self._bursts
         if sender.closed:
             self._on_end()
             return math.inf

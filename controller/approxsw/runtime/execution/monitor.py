@@ -1,55 +1,24 @@
 """Looks at a running job from time to time: for the display, and to notice that it has stalled."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-
 from approxsw.errors import stalled
-from approxsw.job.input.splits import Split
-from approxsw.job.master.ledger import Ledger
+from approxsw.job.progress import Progress, RunningTask
 from approxsw.runtime.execution.dispatcher import Dispatcher
 
 _DISPLAY_SECONDS = 0.1
 _LOOKS_A_TIMEOUT = 8
 
 
-@dataclass(frozen=True)
-class RunningTask:
-    id: int
-    input: str
-    seconds: float
-    records: int
-    marked: bool
-    status: str | None = None
-    """Its mapper's latest status line."""
-
-
-@dataclass(frozen=True)
-class Progress:
-    tasks: int
-    closed: int
-    running: Sequence[RunningTask]
-
-
-OnProgress = Callable[[Progress], None]
-
-
 class Monitor:
-    def __init__(
-        self,
-        ledger: Ledger,
-        engine: Dispatcher,
-        splits: Sequence[Split],
-        stall_timeout: float,
-        on_progress: OnProgress | None,
-    ) -> None:
-        self._ledger = ledger
-        self._engine = engine
-        self._splits = splits
-        self._timeout = stall_timeout
-        self._on_progress = on_progress
-        self._interval = min(
-            stall_timeout / _LOOKS_A_TIMEOUT, _DISPLAY_SECONDS if on_progress else 60
-        )
+    """Shows a job's progress, and fails the job if nothing moves for `--stall-timeout`."""
+
+    def __init__(self, dispatcher: Dispatcher) -> None:
+        self._dispatcher = dispatcher
+        self._ledger = dispatcher.master.ledger
+        self._splits = dispatcher.job.splits
+        self._timeout = dispatcher.job.options.stall_timeout
+        self._on_progress = dispatcher.job.options.on_progress
+        longest = _DISPLAY_SECONDS if self._on_progress else 60
+        self._interval = min(self._timeout / _LOOKS_A_TIMEOUT, longest)
         self._last_seen: object = None
         self._still_seconds = 0.0
         self.wake_at = 0.0
@@ -58,14 +27,14 @@ class Monitor:
         if now < self.wake_at:
             return
         self.wake_at = now + self._interval
-        seen = self._ledger.open_tasks, dict(self._engine.readings)
+        seen = self._ledger.open_tasks, dict(self._dispatcher.statuses)
         # Counted in looks, so that time for which the whole job was suspended is no stall.
         self._still_seconds = self._still_seconds + self._interval if seen == self._last_seen else 0
         self._last_seen = seen
         if self._still_seconds >= self._timeout:
             raise stalled(self._timeout, self._stage())
         self.show(now)
-        self._engine.ask_for_readings()
+        self._dispatcher.ask_for_statuses()
 
     def show(self, now: float) -> None:
         if self._on_progress:
@@ -74,9 +43,9 @@ class Monitor:
     def _stage(self) -> str:
         if not self._ledger.open_tasks:
             return "the reduce stage: a reducer does not answer"
-        for reading in self._engine.readings.values():
-            if reading.delivering:
-                return f"the shuffle stage: task {reading.attempt.task} gets no answer"
+        for status in self._dispatcher.statuses.values():
+            if status.delivering:
+                return f"the shuffle stage: task {status.attempt.task} gets no answer"
         stuck = [task.id for task in self._ledger.tasks if task.running]
         if not stuck:
             return "the map stage: no worker has joined"
@@ -86,14 +55,12 @@ class Monitor:
 
     def _progress(self, now: float) -> Progress:
         running = []
-        for attempt, reading in sorted(self._engine.readings.items()):
+        for attempt, status in sorted(self._dispatcher.statuses.items()):
             task = self._ledger.tasks[attempt.task]
             if task.started_at is not None and task.running:
                 name, seconds = str(self._splits[task.id]), now - task.started_at
                 running.append(
-                    RunningTask(
-                        task.id, name, seconds, reading.records, task.marked, reading.status
-                    )
+                    RunningTask(task.id, name, seconds, status.records, task.marked, status.status)
                 )
         total = len(self._ledger.tasks)
         return Progress(total, total - self._ledger.open_tasks, running)

@@ -1,30 +1,14 @@
-"""A network that is ready for jobs, and the one that needs neither root nor P4 tools."""
+"""A network that is ready for jobs."""
 
-import secrets
-import tempfile
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
-from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
 from approxsw.errors import InputError
 from approxsw.job.transport.udp import Site
 from approxsw.runtime.daemons.daemon import Daemon
-from approxsw.runtime.daemons.setup import (
-    ControllerProcess,
-    ControllerSetup,
-    Deployment,
-    EmbeddedSwitch,
-    Gateway,
-    SwitchSetup,
-)
 from approxsw.runtime.daemons.supervised import ProcessHandle
-from approxsw.topology.model import Target, loopback_topology
-from approxsw.wire.packet import Address
-
-_ANY_IP = "0.0.0.0"
 
 
 @dataclass(frozen=True)
@@ -72,40 +56,3 @@ class Fabric:
             switch.check()
         if self.controller:
             self.controller.raise_any_error()
-
-
-class Addresses(NamedTuple):
-    """Where the master listens, and where others call it. A port of 0 is left to the system."""
-
-    listen: Address
-    advertise: Address
-
-    def advertised(self, bound_port: int) -> Address:
-        return self.advertise[0], self.advertise[1] or bound_port
-
-
-@contextmanager
-def loopback_fabric(deployment: Deployment, relay: Addresses | None = None) -> Iterator[Fabric]:
-    """As a relay, the switch takes all other machines' packets in by the workers' first port."""
-    topology = loopback_topology()
-    gateway = relay and Gateway(relay.listen, topology.hosts[1].port.number, secrets.randbits(64))
-    [name] = topology.switches
-    pcap = deployment.make_pcap_folder()
-    with (
-        tempfile.TemporaryDirectory(prefix="approxsw-") as folder,
-        closing(EmbeddedSwitch(name, Path(folder))) as switch,
-        closing(ControllerProcess(Path(folder))) as controller,
-    ):
-        target = Target(name, "127.0.0.1:0")
-        ports = {host.port.number: host.ip for host in topology.hosts}
-        switch.configure(SwitchSetup(target, pcap, loopback_hosts=ports, gateway=gateway))
-        grpc_port, data_port = switch.wait_until_ready()
-        targets = [Target(name, f"127.0.0.1:{grpc_port}")]
-        controller.configure(ControllerSetup(topology, targets, policy=deployment.policy))
-        controller.wait_until_ready()
-
-        ip = relay.listen[0] if relay and relay.listen[0] != _ANY_IP else "127.0.0.1"
-        hosts = [Site(host.name, host.ip, (ip, data_port)) for host in topology.hosts]
-        if relay:
-            hosts[1:-1] = [Site("relay", _ANY_IP, relay.advertised(data_port))]
-        yield Fabric(hosts, [switch.handle], controller, token=gateway.token if gateway else None)

@@ -11,18 +11,18 @@ from approxsw.errors import InputError, SwitchError
 from approxsw.job.transport.udp import Site
 from approxsw.net import bmv2, requirements
 from approxsw.net.emulation import Emulation, needs_of
+from approxsw.options.placement import SwitchOptions
 from approxsw.pipeline.compiler import compile_program
 from approxsw.runtime.daemons.daemon import Daemon
 from approxsw.runtime.daemons.setup import (
     ControllerProcess,
     ControllerSetup,
-    Deployment,
     EmbeddedSwitch,
     SwitchSetup,
 )
 from approxsw.runtime.daemons.supervised import Supervised
-from approxsw.runtime.networks import standing as networks
 from approxsw.runtime.networks.fabric import Fabric
+from approxsw.runtime.networks.standing import StandingNetwork, network_folder, publish, tagging
 from approxsw.topology.files import load_topology
 from approxsw.topology.model import Target, Topology
 
@@ -42,7 +42,7 @@ class MininetNetwork:
 
 @contextmanager
 def mininet_network(
-    deployment: Deployment, *, standing: bool = False, with_controller: bool = True
+    deployment: SwitchOptions, *, standing: bool = False, with_controller: bool = True
 ) -> Iterator[MininetNetwork]:
     """Other commands can find and use a standing network."""
     if deployment.switch == "sume":
@@ -51,14 +51,14 @@ def mininet_network(
     requirements.require(
         [*needs_of(topology), *([requirements.BMV2] if deployment.switch == "bmv2" else [])]
     )
-    program = compile_program(deployment.program) if deployment.program else None
+    program = compile_program(Path(deployment.program)) if deployment.program else None
     pcap = deployment.make_pcap_folder()
 
     with ExitStack() as stack:
-        folder = stack.enter_context(networks.network_folder())
+        folder = stack.enter_context(network_folder())
         # Unix sockets reach across namespaces, and leave no port to be taken or exposed.
         targets = [Target(s, f"unix:{folder}/{s}.sock", n) for n, s in enumerate(topology.switches)]
-        with networks.tagging(folder):
+        with tagging(folder):
             emulation = stack.enter_context(closing(Emulation()))
             controller = None
             if with_controller:
@@ -84,16 +84,21 @@ def mininet_network(
                 Fabric(hosts, handles).check()  # A dead switch's log says more.
                 raise
         if standing:
-            networks.publish(
-                folder, networks.StandingNetwork(topology, targets, Fabric(hosts, handles))
-            )
+            publish(folder, StandingNetwork(topology, targets, Fabric(hosts, handles)))
         yield MininetNetwork(
             folder, topology, targets, emulation, Fabric(hosts, handles, controller)
         )
 
 
+@contextmanager
+def mininet_fabric(options: SwitchOptions) -> Iterator[Fabric]:
+    """Brings a network up for one job."""
+    with mininet_network(options) as network:
+        yield network.fabric
+
+
 def _start_switch(
-    deployment: Deployment, target: Target, emulation: Emulation, logs: Path, pcap: Path | None
+    deployment: SwitchOptions, target: Target, emulation: Emulation, logs: Path, pcap: Path | None
 ) -> Supervised:
     interfaces = emulation.interfaces(target.name)
     with Site(target.name, "", namespace=emulation.namespace(target.name)).entered():

@@ -7,8 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from approxsw.errors import InputError
+from approxsw.files import PathName
 from approxsw.job.transport.udp import Site
-from approxsw.runtime.daemons.setup import ControllerProcess, ControllerSetup, Deployment
+from approxsw.options.placement import SwitchOptions
+from approxsw.runtime.daemons.setup import ControllerProcess, ControllerSetup
 from approxsw.runtime.networks.fabric import Fabric
 from approxsw.sume.entries import CABLE_PORTS
 from approxsw.sume.project import Project
@@ -19,7 +21,7 @@ from approxsw.topology.model import Target, Topology
 _NAMESPACES = "/run/netns"
 
 
-def board_topology(name: str | None) -> tuple[Topology, Sequence[Target]]:
+def board_topology(name: PathName | None) -> tuple[Topology, Sequence[Target]]:
     topology = load_topology(name or "single")
     ports = {host.port.number for host in topology.hosts}
     if len(topology.switches) > 1 or not ports <= set(CABLE_PORTS) or topology.impairments:
@@ -32,7 +34,7 @@ def board_topology(name: str | None) -> tuple[Topology, Sequence[Target]]:
 
 
 @contextmanager
-def board_fabric(deployment: Deployment) -> Iterator[Fabric]:
+def board_fabric(deployment: SwitchOptions) -> Iterator[Fabric]:
     topology, targets = board_topology(deployment.topology)
     if os.geteuid() != 0:
         raise InputError("--switch sume needs root, for the board and for its hosts' namespaces")

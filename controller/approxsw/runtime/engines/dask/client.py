@@ -3,12 +3,31 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
 from approxsw.errors import InputError, JobError
+from approxsw.options.placement import Addresses
+from approxsw.runtime.engines.pool import PoolFactory
+from approxsw.runtime.job_spec import JobSpec
+from approxsw.wire.settings import Method
 
 _CONNECT_SECONDS = 5
+_ON_LOOPBACK = Addresses(("127.0.0.1", 0), ("127.0.0.1", 0))
+# A backup starts sooner if a Dask task is already waiting for it.
+_SPARE_TASKS = 2
+
+
+@contextmanager
+def dask_engine(job: JobSpec) -> Iterator[PoolFactory]:
+    """Runs the job's attempts on Dask."""
+    require_dask()
+    from approxsw.runtime.engines.dask.pool import DaskPool  # It needs the extra.
+
+    options, spares = job.options, _SPARE_TASKS if job.settings.method is Method.BACKUP else 0
+    with dask_client(options.cluster, options.places) as client:
+        yield partial(DaskPool, client, options.addresses or _ON_LOOPBACK, options.places, spares)
 
 
 def require_dask() -> None:

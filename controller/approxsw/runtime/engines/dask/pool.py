@@ -14,11 +14,11 @@ from distributed import KilledWorker
 
 import approxsw
 from approxsw.errors import InputError, JobError
+from approxsw.options.placement import Addresses
 from approxsw.runtime.engines.dask.task import make_task
-from approxsw.runtime.engines.remote.handshake import Welcome
+from approxsw.runtime.engines.pool import Welcome
 from approxsw.runtime.engines.remote.listener import Listener
 from approxsw.runtime.engines.remote.pool import RemotePool
-from approxsw.runtime.networks.fabric import Addresses
 
 log = logging.getLogger(__name__)
 

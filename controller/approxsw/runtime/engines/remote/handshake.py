@@ -6,24 +6,16 @@ Each runs what the other sends, so both first prove that they know a shared secr
 import os
 import secrets
 import socket
-from collections.abc import Sequence
 from contextlib import suppress
 from enum import Enum, auto
-from ipaddress import IPv4Address
 from multiprocessing import AuthenticationError
 from multiprocessing.connection import Connection, answer_challenge, deliver_challenge
-from typing import NamedTuple
 
 import approxsw
 from approxsw.errors import InputError
-from approxsw.job.spec.commands import Mapper
-from approxsw.job.spec.plan import JobPlan
-from approxsw.job.spec.shipping import ShippedFiles
-from approxsw.job.transport.udp import Site
 from approxsw.runtime.daemons import registry
 from approxsw.wire.packet import Address
 
-DEFAULT_PORT = 27135
 SECRET_VARIABLE = "APPROXSW_SECRET"
 _CONNECT_SECONDS = 5.0
 _KEEPALIVE_SECONDS = 30
@@ -35,27 +27,6 @@ class Role(Enum):
     LENT = auto()
     FILES = auto()
     """A second connection, over which a worker asks for files."""
-
-
-class Welcome(NamedTuple):
-    """The master's answer to a worker's role. The worker says None once it can work."""
-
-    plan: JobPlan
-    mapper: Mapper | None
-    sites: Sequence[Site] = ()
-    """Each worker is given one. Without any, it sends from its own address."""
-    shipped: ShippedFiles | None = None
-
-
-def parse_address(
-    text: str, default_port: int = DEFAULT_PORT, *, any_host: bool = False
-) -> Address:
-    host, colon, port = text.partition(":")
-    with suppress(ValueError):
-        number = int(port) if colon else default_port
-        if bool(colon) <= number < 1 << 16 and IPv4Address(host).is_unspecified <= any_host:
-            return host, number
-    raise InputError(f"{text} is not the master's IPv4 address, such as 10.0.0.1 or 10.0.0.1:9000")
 
 
 def connect(master: Address) -> socket.socket:

@@ -14,9 +14,9 @@ from multiprocessing import AuthenticationError
 
 from approxsw.errors import InputError
 from approxsw.job.spec import shipping
-from approxsw.runtime.engines.pool import Worker
+from approxsw.runtime.engines.pool import Welcome, Worker
 from approxsw.runtime.engines.remote import handshake
-from approxsw.runtime.engines.remote.handshake import Role, Welcome
+from approxsw.runtime.engines.remote.handshake import Role
 from approxsw.wire.packet import Address
 
 

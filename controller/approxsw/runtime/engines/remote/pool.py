@@ -5,7 +5,7 @@ import selectors
 from collections import deque
 
 from approxsw.errors import JobError
-from approxsw.runtime.engines.pool import Pool, Worker, pop_worker
+from approxsw.runtime.engines.pool import Pool, Welcome, Worker, pop_worker
 from approxsw.runtime.engines.remote import handshake
 from approxsw.runtime.engines.remote.handshake import Role
 from approxsw.runtime.engines.remote.listener import Listener
@@ -41,7 +41,7 @@ class JoinedPool(RemotePool):
     def __init__(
         self,
         address: Address,
-        welcome: handshake.Welcome,
+        welcome: Welcome,
         most_places: int,
         selector: selectors.BaseSelector,
     ) -> None:

@@ -18,8 +18,9 @@ from approxsw.job.spec import shipping
 from approxsw.job.spec.plan import JobPlan
 from approxsw.job.transport.udp import Link, Site
 from approxsw.job.worker.process import WorkerEnvironment, serve_tasks
+from approxsw.runtime.engines.pool import Welcome
 from approxsw.runtime.engines.remote import handshake
-from approxsw.runtime.engines.remote.handshake import Role, Welcome
+from approxsw.runtime.engines.remote.handshake import Role
 from approxsw.wire.constants import Kind
 from approxsw.wire.packet import Address, Packet
 
@@ -60,7 +61,7 @@ class RemoteWorker(WorkerEnvironment):
 
     def _local(self, piece: Piece, number: int, copies: ExitStack) -> Piece:
         source = piece.source
-        if source.look in (None, stamp_of(source.path)):
+        if source.stamp in (None, stamp_of(source.path)):
             return piece
         copy = self._scratch / f"piece-{number}"
         copies.callback(copy.unlink, missing_ok=True)

@@ -1,0 +1,117 @@
+"""What becomes of a key's values, on the workers and in the reducers alike."""
+
+import re
+from dataclasses import dataclass
+from typing import ClassVar, Protocol
+
+from approxsw.job.records.keys import BY_TAB, KeyFormat
+from approxsw.job.records.sums import Sums
+
+Rank = tuple[bytes, ...]
+
+
+class Accumulator(Protocol):
+    """Holds lines in memory, and combines those that its aggregate allows."""
+
+    @property
+    def used_bytes(self) -> int: ...
+
+    def add_lines(self, block: bytes) -> int:
+        """Adds whole lines, and returns how many records they were."""
+
+    def add_words(self, text: str) -> int:
+        """Adds a record with the value 1 for each word, and returns their number."""
+
+    def drain(self) -> tuple[bytes, bytes]:
+        """Empties it into lines, and each line's records as 64-bit numbers unless all are 1."""
+
+    def sorted_lines(self) -> bytes:
+        """Returns its lines in order. It is of no further use."""
+
+
+class Aggregate(Protocol):
+    """A way to combine values. Its output must be valid input, since it is applied in stages."""
+
+    numeric: ClassVar[bool]
+    """True if each key ends with one number, as `Result.sums` and the report's top keys need."""
+    estimable: ClassVar[bool]
+    """True if the output of a missing task can be estimated, or a sample scaled back."""
+
+    def accumulator(self) -> Accumulator: ...
+
+    def rank(self, line: bytes) -> Rank:
+        """Orders lines. Those of equal rank are merged together."""
+
+
+class Sum:
+    """Adds up each key's values exactly."""
+
+    numeric: ClassVar[bool] = True
+    estimable: ClassVar[bool] = True
+
+    def accumulator(self) -> Sums:
+        return Sums()
+
+    def rank(self, line: bytes) -> Rank:
+        return key_rank(line)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Keeps every line as it is, for a user's reducer or a map-only job."""
+
+    keys: KeyFormat = BY_TAB
+    numeric: ClassVar[bool] = False
+    estimable: ClassVar[bool] = False
+
+    def accumulator(self) -> "LineBuffer":
+        return LineBuffer(self.keys)
+
+    def rank(self, line: bytes) -> Rank:
+        return self.keys.rank(line)
+
+
+class LineBuffer:
+    """An accumulator that combines nothing."""
+
+    def __init__(self, keys: KeyFormat = BY_TAB) -> None:
+        self.records = 0
+        """All that it has ever held."""
+        self._keys = keys
+        self._held = bytearray()
+
+    @property
+    def used_bytes(self) -> int:
+        return len(self._held)
+
+    def add_lines(self, block: bytes) -> int:
+        self._held += block
+        self.records += (added := block.count(b"\n"))
+        return added
+
+    def add_words(self, text: str) -> int:
+        return self.add_lines(word_lines(text))
+
+    def take(self) -> bytes:
+        """Empties it into one block."""
+        lines, self._held = bytes(self._held), bytearray()
+        return lines
+
+    def drain(self) -> tuple[bytes, bytes]:
+        return self.take(), b""
+
+    def sorted_lines(self) -> bytes:
+        return self._keys.sort(self.take())
+
+
+def key_rank(line: bytes) -> Rank:
+    """Orders `key<TAB>value` lines by key alone."""
+    return (line.partition(b"\t")[0],)
+
+
+def word_lines(text: str) -> bytes:
+    """Returns a `word<TAB>1` line for each word."""
+    return "".join([f"{word}\t1\n" for word in re.findall(r"\w+", text)]).encode()
+
+
+SUM = Sum()

@@ -1,0 +1,34 @@
+"""How an option is declared. The command line and `approxsw.run` are both made from these."""
+
+from dataclasses import dataclass, field, fields
+from typing import Any, NamedTuple, Self
+
+
+class Usage(NamedTuple):
+    """How the command line shows and reads an option."""
+
+    metavar: str | None
+    help: str
+    flags: tuple[str, ...]
+    """Its spellings, where the name with dashes is not the only one."""
+
+
+def option(default: object, metavar: str | None, help: str, *flags: str) -> Any:
+    """Declares a field of a group as an option. One without a `metavar` takes no value."""
+    return field(default=default, metadata={"usage": Usage(metavar, help, flags)})
+
+
+@dataclass(frozen=True)
+class OptionGroup:
+    """Options that belong together. A group's docstring is its heading in `--help`."""
+
+    def __post_init__(self) -> None:
+        """Tidies and checks the values. Each group calls the next one's first."""
+
+    @classmethod
+    def within(cls, options: "OptionGroup") -> Self:
+        """Returns this group alone, out of a set of options that includes it."""
+        return cls(**{each.name: getattr(options, each.name) for each in fields(cls)})
+
+    def _tidy(self, **values: object) -> None:
+        vars(self).update(values)

@@ -1,0 +1,89 @@
+"""Builds a policy's snapshots from readings of tasks, whether a switch or the workers gave them."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Set
+from typing import NamedTuple, Protocol
+
+from approxsw.policy.snapshot import Snapshot, Task
+from approxsw.wire.constants import BANK_SLOTS
+from approxsw.wire.messages import group_of
+
+
+class Reading(NamedTuple):
+    """One look at a task's first attempt. The fields are as in `Task`."""
+
+    records: int
+    owed: bool
+    done: bool
+    age: float
+    consumed: float
+    congested: bool
+
+
+class JobTotals(Protocol):
+    """The master's counts over the whole job."""
+
+    @property
+    def open_tasks(self) -> int: ...
+    @property
+    def input_bytes(self) -> int: ...
+    @property
+    def proxied_bytes(self) -> int: ...
+
+
+class TrackedGroup(ABC):
+    """Up to 64 consecutive tasks, kept up to date from their readings."""
+
+    def __init__(self, number: int, sizes: Iterable[int]) -> None:
+        self.number = number
+        self.first_task = number * BANK_SLOTS
+        self.tasks = [Task(id_, size) for id_, size in enumerate(sizes, self.first_task)]
+        self._started_at: dict[int, float] = {}
+        self._just_finished: list[Task] = []
+
+    @property
+    def open_tasks(self) -> Iterator[Task]:
+        return (task for task in self.tasks if not task.finished and not task.proxied)
+
+    @abstractmethod
+    def shared_keys(self, task: int) -> dict[int, int]:
+        """Returns how many sampled keys a task shares with each task of the group."""
+
+    def record(self, task: Task, reading: Reading, now: float) -> None:
+        """Updates an open task from a reading."""
+        records, task.owed, task.finished, task.age, task.consumed, task.congested = reading
+        task.started, task.records = True, max(task.records, records)
+        # Keeping the start time lets a frozen worker's task grow old without its heartbeats.
+        self._started_at[task.id] = min(now - reading.age, self._started_at.get(task.id, now))
+        if task.finished:
+            self._just_finished.append(task)
+
+    def advance(self, now: float) -> tuple[list[Task], list[Task]]:
+        """Returns the running tasks with their ages now, and those that have just finished."""
+        running = [task for task in self.open_tasks if task.started]
+        for task in running:
+            task.age = now - self._started_at[task.id]
+        finished, self._just_finished = self._just_finished, []
+        return running, finished
+
+
+def take_snapshot(
+    now: float,
+    groups: Mapping[int, TrackedGroup],
+    totals: JobTotals,
+    suspects: Set[int],
+    ordered: Set[int] = frozenset(),
+) -> Snapshot:
+    """Returns the job as it now stands. Only suspects and ordered tasks get their shared keys."""
+    news = [group.advance(now) for group in groups.values()]
+    wanted = (task for task in suspects | ordered if group_of(task) in groups)
+    return Snapshot(
+        running=[task for running, _ in news for task in running],
+        just_finished=[task for _, finished in news for task in finished],
+        groups={number: group.tasks for number, group in groups.items()},
+        shared_keys={task: groups[group_of(task)].shared_keys(task) for task in wanted},
+        open_tasks=totals.open_tasks,
+        input_bytes=totals.input_bytes,
+        proxied_bytes=totals.proxied_bytes,
+        ordered=ordered,
+    )

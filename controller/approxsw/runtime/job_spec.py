@@ -1,0 +1,63 @@
+"""A job whose options have been checked, and whose commands and models are loaded."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from time import monotonic
+from typing import Self
+
+from approxsw.errors import InputError
+from approxsw.job.input.finder import InputFinder
+from approxsw.job.input.splits import Split
+from approxsw.job.master.time_limit import TimeLimit
+from approxsw.job.shuffle.memory import Memory
+from approxsw.job.spec.commands import Command, Function
+from approxsw.options import checks
+from approxsw.options.run import RunOptions
+from approxsw.options.streaming import Stages
+from approxsw.prediction.long_tasks import Splitter, choose_glimpse_delay
+from approxsw.prediction.model_file import load_predictor
+from approxsw.wire.messages import Services
+from approxsw.wire.settings import Settings
+
+
+@dataclass(frozen=True)
+class JobSpec:
+    """All that is needed to run a job, once its `splits` have been added."""
+
+    options: RunOptions
+    began_at: float
+    stages: Stages
+    settings: Settings
+    services: Services
+    memory: Memory
+    finder: InputFinder
+    splitter: Splitter | None
+    splits: Sequence[Split] = ()
+    reruns: Sequence[int] = ()
+    """If the splits are run again for an earlier job, their numbers in that job."""
+
+    @classmethod
+    def of(cls, options: RunOptions, scratch: Path) -> Self:
+        """Checks the options together, before any input is read. `scratch` takes copied files."""
+        began_at = monotonic() if options.began_at is None else options.began_at
+        stages = options.stages(options.mapper, scratch, here=options.cluster is None)
+        if options.by_hand and isinstance(stages.mapper, Function):
+            raise InputError("workers that are started by hand need a command as their mapper")
+        model = None if options.predictor is None else load_predictor(options.predictor)
+        settings = options.settings(aggregate := stages.streaming.aggregate)
+        weight = checks.choose_weight(options.weight, settings, shed=options.shed)
+        services = Services(choose_glimpse_delay(options.glimpse_delay, model), weight)
+        checks.check_together(
+            settings, intervals=options.intervals, policy=options.policy, sums=aggregate.estimable
+        )
+        memory = checks.choose_memory(options.shuffle_memory, options.memory_limit, stages.reducers)
+        must_be_text = not isinstance(stages.mapper, Command)
+        finder = InputFinder(scratch, options.encoding, must_be_text=must_be_text)
+        splitter = Splitter(model, finder.make_plain) if model else None
+        return cls(options, began_at, stages, settings, services, memory, finder, splitter)
+
+    @property
+    def limit(self) -> TimeLimit | None:
+        seconds = self.options.finish_within
+        return None if seconds is None else TimeLimit(self.began_at, seconds)
