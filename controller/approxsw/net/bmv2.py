@@ -9,7 +9,7 @@ from approxsw.wire.constants import CPU_PORT
 
 
 def command(target: Target, interfaces: Mapping[int, str], pcap: Path | None = None) -> list[str]:
-    """The switch starts without a program, and the controller pushes one."""
+    """Returns BMv2's command line. It starts without a program, and the controller pushes one."""
     options = ["--no-p4", "--device-id", str(target.device_id)]
     for port, interface in interfaces.items():
         options += ["--interface", f"{port}@{interface}"]

@@ -3,7 +3,6 @@
 import importlib
 import importlib.util
 import sys
-from collections.abc import Sequence
 from typing import Any
 
 from approxsw.errors import InputError, SwitchError
@@ -11,6 +10,7 @@ from approxsw.net import impairments, requirements
 from approxsw.topology.model import Host, Impairment, Port, Topology, mac_text
 
 _NO_IPV6 = "for all in /proc/sys/net/ipv6/conf/{all,default}; do echo 1 > $all/disable_ipv6; done"
+_NO_OFFLOADS = ("rx", "off", "tx", "off", "sg", "off")
 
 
 class Emulation:
@@ -18,7 +18,7 @@ class Emulation:
 
     def __init__(self) -> None:
         network_class = import_mininet("net").Mininet
-        # Its first use would otherwise raise limits for the whole machine.
+        # Mininet's one-time set-up would otherwise raise limits for the whole machine.
         network_class.inited = True
         self.mininet = network_class(controller=None, build=False)
 
@@ -37,13 +37,14 @@ class Emulation:
             self._link(one, other.switch, other.number, topology.impairments.get(one))
 
     def namespace(self, node: str) -> str:
+        """Returns the path of a node's network namespace."""
         return f"/proc/{self.mininet[node].pid}/ns/net"
 
     def interfaces(self, switch: str) -> dict[int, str]:
         return {port: interface.name for port, interface in self.mininet[switch].intfs.items()}
 
     def close(self) -> None:
-        """Links and namespaces go with the last process in them."""
+        """Ends each node's shell. Links and namespaces go with the last process in them."""
         for node in self.mininet.values():
             node.shell.kill()
             node.cleanup()
@@ -64,22 +65,18 @@ class Emulation:
             raise SwitchError(f"Mininet could not link {port} to {node}: {error}") from None
         for interface in (link.intf1, link.intf2):
             # With offloads, frames reach a switch unfinished: too long, and without checksums.
-            _run(
-                interface.node,
-                ["ethtool", "-K", interface.name, "rx", "off", "tx", "off", "sg", "off"],
-            )
+            _run(interface.node, ["ethtool", "-K", interface.name, *_NO_OFFLOADS])
             for command, needs in impairments.steps(interface.name, impairment or Impairment()):
                 try:
                     _run(interface.node, command)
                 except SwitchError as error:
-                    problem = f"the link from {port} to {node}: {needs}"
-                    raise InputError(
-                        f"{problem}. Load it, or take the setting out ({error})"
-                    ) from None
+                    remedy = f"Load it, or take the setting out ({error})"
+                    raise InputError(f"the link from {port} to {node}: {needs}. {remedy}") from None
         return link
 
 
 def needs_of(topology: Topology) -> list[requirements.Requirement]:
+    """Returns what the machine needs in order to emulate a topology."""
     settings = topology.impairments.values()
     return [
         *requirements.MININET,
@@ -89,7 +86,7 @@ def needs_of(topology: Topology) -> list[requirements.Requirement]:
 
 
 def import_mininet(module: str) -> Any:
-    """Takes Mininet alone from the system's packages, leaving the rest of them out of sight."""
+    """Imports a Mininet module, without exposing the system's other Python packages."""
     if "mininet" not in sys.modules and (spec := requirements.mininet_spec()):
         sys.modules["mininet"] = importlib.util.module_from_spec(spec)
     try:
@@ -100,7 +97,7 @@ def import_mininet(module: str) -> Any:
         ) from None
 
 
-def _run(node: Any, command: Sequence[str]) -> None:
-    _, errors, status = node.pexec(list(command))
+def _run(node: Any, command: list[str]) -> None:
+    _, errors, status = node.pexec(command)
     if status:
         raise SwitchError(f"{command[0]} failed on {node.name}: {errors.strip()}")

@@ -4,13 +4,14 @@ import shlex
 import signal
 import subprocess
 import sys
+from contextlib import suppress
 from typing import Any
 
 from approxsw.net.emulation import Emulation, import_mininet
 
 
 def prompt(emulation: Emulation) -> None:
-    """Returns when the user leaves. Until then Ctrl-C ends a command, not the network."""
+    """Runs the prompt until the user leaves. Ctrl-C ends a command, not the network."""
     commands = {"do_approxsw": _do_approxsw}
     command_line = type("Prompt", (import_mininet("cli").CLI,), commands)
     import_mininet("log").setLogLevel("output")
@@ -26,7 +27,5 @@ def _do_approxsw(_prompt: Any, line: str) -> None:
     command = f"exec {shlex.quote(sys.executable)} -m approxsw {line}"
     with subprocess.Popen(command, shell=True) as process:
         while process.returncode is None:
-            try:
+            with suppress(KeyboardInterrupt):  # The command had the Ctrl-C too, and is cleaning up.
                 process.wait()
-            except KeyboardInterrupt:
-                continue  # The command has had the Ctrl-C too, and is cleaning up.

@@ -15,11 +15,12 @@ from approxsw.pipeline.compiler import P4C
 BMV2_PROGRAM = "simple_switch_grpc"
 # Debian's Mininet is installed for the system's Python, out of a virtual environment's sight.
 _SYSTEM_PACKAGES = "/usr/lib/python3/dist-packages"
-_PACKAGES_PAGE = "https://github.com/p4lang/{}#readme"
 
 
 @dataclass(frozen=True)
 class Requirement:
+    """A program or privilege that a feature needs, and how to get it."""
+
     name: str
     purpose: str
     remedy: str
@@ -28,11 +29,13 @@ class Requirement:
 
 
 def require(requirements: Iterable[Requirement]) -> None:
+    """Raises an `InputError` that lists every missing requirement, if there is one."""
     if missing := [f"  {r.name}: {r.remedy}" for r in requirements if r.find() is None]:
         raise InputError("\n".join(["this needs what the machine lacks:", *missing]))
 
 
 def mininet_spec() -> importlib.machinery.ModuleSpec | None:
+    """Finds the Mininet package, looking in the system's packages first."""
     return importlib.machinery.PathFinder.find_spec("mininet", [_SYSTEM_PACKAGES, *sys.path])
 
 
@@ -50,12 +53,14 @@ def _find_root() -> str | None:
     return None if barred else "this user"
 
 
-def _program(name: str, purpose: str, remedy: str) -> Requirement:
+def _p4lang(name: str, purpose: str, package: str, repository: str) -> Requirement:
+    remedy = f"install p4lang-{package}: https://github.com/p4lang/{repository}#readme"
     return Requirement(name, purpose, remedy, partial(shutil.which, name))
 
 
 def _debian(name: str, purpose: str, package: str) -> Requirement:
-    return _program(name, purpose, f"apt install {package}, and have /usr/sbin on PATH")
+    remedy = f"apt install {package}, and have /usr/sbin on PATH"
+    return Requirement(name, purpose, remedy, partial(shutil.which, name))
 
 
 ROOT = Requirement(
@@ -70,12 +75,6 @@ MININET = (
 )
 NFT = _debian("nft", "lossy links", "nftables")
 TC = _debian("tc", "slow links", "iproute2")
-BMV2 = _program(
-    BMV2_PROGRAM,
-    "--switch bmv2",
-    f"install p4lang-bmv2: {_PACKAGES_PAGE.format('behavioral-model')}",
-)
-COMPILER = _program(
-    P4C, "--program, make p4", f"install p4lang-p4c: {_PACKAGES_PAGE.format('p4c')}"
-)
+BMV2 = _p4lang(BMV2_PROGRAM, "--switch bmv2", "bmv2", "behavioral-model")
+COMPILER = _p4lang(P4C, "--program, make p4", "p4c", "p4c")
 ALL = (COMPILER, BMV2, *MININET, NFT, TC)

@@ -28,6 +28,8 @@ class RefusalError(Exception):
 
 
 class Codec:
+    """Encodes and decodes entities, with the names and ids in one program's P4Info."""
+
     def __init__(self, p4info_text: str) -> None:
         self.p4info = text_format.Parse(p4info_text, p4info_pb2.P4Info(), allow_unknown_field=True)
         self._context = Context()
@@ -126,5 +128,4 @@ def _values(declared: Sequence[Message], given: Sequence[tuple[int, bytes]]) -> 
 
 
 def _to_bytes(value: int) -> bytes:
-    canonical: bytes = to_canonical_bytes(value.to_bytes(8))
-    return canonical
+    return bytes(to_canonical_bytes(value.to_bytes(8)))

@@ -10,17 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from approxsw.errors import InputError
-from approxsw.pipeline import constants_p4
-from approxsw.pipeline.program import (
-    COMPILED,
-    COMPILED_SUME,
-    CONFIG_FILE,
-    P4_SOURCES,
-    P4INFO_FILE,
-    SOURCES_HASH_FILE,
-    Program,
-    sources_hash,
-)
+from approxsw.pipeline import constants_p4, program
+from approxsw.pipeline.program import CONFIG_FILE, P4_SOURCES, P4INFO_FILE, Program
 from approxsw.pipeline.sume_sources import flat_sources
 
 P4C = "p4c-bm2-ss"
@@ -39,9 +30,7 @@ def compile_program(source: Path, *more_includes: Path) -> Program:
         folder = Path(scratch)
         includes = [f"-I{path}" for path in (*more_includes, source.parent.parent, P4_SOURCES)]
         outputs = ["-o", str(folder / CONFIG_FILE), "--p4runtime-files", str(folder / P4INFO_FILE)]
-        p4c = subprocess.run(
-            [P4C, *includes, *outputs, str(source)], capture_output=True, text=True, check=False
-        )
+        p4c = subprocess.run([P4C, *includes, *outputs, source], capture_output=True, text=True)
         if p4c.returncode:
             raise InputError(f"{P4C} could not compile {source}:\n{p4c.stderr.rstrip()}")
         sys.stderr.write(p4c.stderr)
@@ -55,7 +44,7 @@ def _without_paths(node: dict[str, Any]) -> dict[str, Any]:
 
 
 def compile_sume_adapter() -> Program:
-    """From the exported sources, so that what is tested is what goes to a board."""
+    """Compiles the SUME program from its exported sources, so tests run what goes to a board."""
     with tempfile.TemporaryDirectory() as scratch:
         for name, text in flat_sources().items():
             Path(scratch, name).write_text(text, "utf-8")
@@ -63,17 +52,19 @@ def compile_sume_adapter() -> Program:
 
 
 def renew() -> None:
+    """Rewrites the generated P4 constants, and p4c's output for both programs."""
     for name, text in constants_p4.files().items():
         (P4_SOURCES / name).write_text(text, "utf-8")
     with ThreadPoolExecutor() as pool:
-        programs = {
-            COMPILED: pool.submit(compile_program, TOP_FILE),
-            COMPILED_SUME: pool.submit(compile_sume_adapter),
+        builds = {
+            program.COMPILED: pool.submit(compile_program, TOP_FILE),
+            program.COMPILED_SUME: pool.submit(compile_sume_adapter),
         }
-    for folder, program in programs.items():
+    for folder, build in builds.items():
         folder.mkdir(exist_ok=True)
-        program.result().save(folder)
-        (folder / SOURCES_HASH_FILE).write_text(sources_hash(folder.name) + "\n", "utf-8")
+        build.result().save(folder)
+        digest = program.sources_hash(folder.name)
+        (folder / program.SOURCES_HASH_FILE).write_text(digest + "\n", "utf-8")
 
 
 if __name__ == "__main__":

@@ -6,16 +6,11 @@ from approxsw.wire.geometry import SUME, V1MODEL, Geometry
 
 # Most of these set widths and array sizes, where SDNet's older front end wants literals.
 _MACROS = ("KEY_CELL_BITS", "LANES", "DRAW_BITS", "SHED_SLOTS", "FLOOD_GROUP")
-_WIDTHS = {
-    "MAGIC": 16,
-    "VERSION": 8,
-    "HEADER_BYTES": 16,
-    "MAX_PAYLOAD_BYTES": 16,
-}
+_WIDTHS = {"MAGIC": 16, "VERSION": 8, "HEADER_BYTES": 16, "MAX_PAYLOAD_BYTES": 16}
 
 
 def files() -> dict[str, str]:
-    """By their paths under p4src/."""
+    """Returns the text of each generated file, by its path under p4src/."""
     return {
         "include/constants.p4": _render("constants", _constants()),
         "v1model/geometry.p4": _render("geometry", _geometry(V1MODEL)),

@@ -12,6 +12,8 @@ SHEDDING_TABLES = ("shed_jobs", "host_ports")
 """A SUME lacks these, and so may a modified program."""
 GROUP_IDS = range(1, (BANKS + 1) << 8)
 
+Identity = tuple[str, tuple[int, ...]]
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -23,11 +25,13 @@ class Entry:
     arguments: tuple[int, ...] = ()
 
     @property
-    def identity(self) -> tuple[str, tuple[int, ...]]:
+    def identity(self) -> Identity:
         return self.table, self.key
 
 
 class Replica(NamedTuple):
+    """One copy that a multicast group makes: its port, and its instance number."""
+
     port: int
     instance: int
 
@@ -40,7 +44,7 @@ class Group:
     replicas: frozenset[Replica] = frozenset()
 
     @property
-    def identity(self) -> tuple[str, tuple[int, ...]]:
+    def identity(self) -> Identity:
         return "multicast group", (self.id,)
 
 
@@ -48,7 +52,7 @@ Entity = Entry | Group
 
 
 class Verb(IntEnum):
-    """Numbered as in P4Runtime."""
+    """The kind of an update, numbered as in P4Runtime."""
 
     INSERT = 1
     MODIFY = 2
@@ -56,10 +60,14 @@ class Verb(IntEnum):
 
 
 class Update(NamedTuple):
+    """An insertion, modification or deletion of one entity."""
+
     verb: Verb
     entity: Entity
 
 
 class Count(NamedTuple):
+    """The value of one counter cell."""
+
     packets: int
     bytes: int

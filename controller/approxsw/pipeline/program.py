@@ -37,7 +37,7 @@ class Program:
 
 
 def sources_hash(target: str, root: Path = P4_SOURCES) -> str:
-    """A hash of one target's sources, which exposes stale output without p4c."""
+    """Returns a hash of one target's sources, which exposes stale output without p4c."""
     digest = hashlib.sha256()
     for path in sorted([*root.glob("include/**/*.p4"), *root.glob(f"{target}/**/*.p4")]):
         digest.update(f"{path.relative_to(root)}\0{path.read_text('utf-8')}\0".encode())

@@ -22,6 +22,7 @@ _STAGE = re.compile(
 
 
 def flat_sources(root: Path = P4_SOURCES) -> dict[str, str]:
+    """Returns the text of each of the SUME program's files, by name."""
     paths = sorted([*root.glob("include/**/*.p4"), *root.glob("sume/*.p4")])
     sources = {path.name: _INCLUDE.sub(r'#include "\1"', path.read_text("utf-8")) for path in paths}
     for name in [name for name, text in sources.items() if "\n    table " in text]:

@@ -36,6 +36,8 @@ class ClientStream:
 
 
 class Arbiter:
+    """Elects the primary among a device's clients, and tells them of each change."""
+
     def __init__(self, device_id: int) -> None:
         self._device_id = device_id
         self._streams: list[ClientStream] = []
@@ -61,7 +63,7 @@ class Arbiter:
             self._elect()
 
     def check_primary(self, request: Message) -> None:
-        """BMv2 takes a request without an election id only while no client is connected."""
+        """Refuses all but the primary. As on BMv2, no id is needed while no client is connected."""
         primary = self.primary
         given = as_number(request.election_id) if request.HasField("election_id") else None
         if given != (primary.election_id if primary else None):
@@ -88,4 +90,5 @@ class Arbiter:
 
 
 def as_number(election_id: Message) -> int:
+    """Returns a 128-bit election id as an integer."""
     return int(election_id.high << 64 | election_id.low)

@@ -1,23 +1,67 @@
-"""The compiled pipeline with its tables: frames in, frames out."""
+"""The compiled pipeline with its tables: frames in, frames out. It binds `native/core.h`."""
 
 import ctypes
 import hashlib
+import importlib.util
 import json
 import struct
 import weakref
 from collections.abc import Iterable, Sequence
+from ctypes import c_bool, c_char_p, c_int, c_size_t, c_uint16, c_uint32, c_uint64, c_void_p
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 from approxsw.errors import SwitchError
-from approxsw.pipeline.entities import Count, Entity, Entry, Group
+from approxsw.pipeline.entities import Count, Entity, Entry, Group, Identity
 from approxsw.pipeline.program import COMPILED, Program
-from approxsw.softswitch import library
 from approxsw.softswitch.translator.controls import keyed_tables
 
 _LABEL = struct.Struct("!HH")
 _OUTPUT_BYTES = 1 << 22
+
+
+class PortStruct(ctypes.Structure):
+    """A port, laid out as the C code expects it."""
+
+    _fields_ = (
+        ("number", c_int),
+        ("socket", c_int),
+        ("loopback_ip", c_uint32),
+        ("capture_in", c_int),
+        ("capture_out", c_int),
+        ("is_gateway", c_bool),
+        ("token", c_uint64),
+    )
+
+
+_Words = ctypes.POINTER(c_uint64)
+_SIGNATURES: dict[str, tuple[Any, ...]] = {
+    "core_config_sha256": (c_char_p,),
+    "core_new": (c_void_p,),
+    "core_free": (None, c_void_p),
+    "core_reset": (c_bool, c_void_p),
+    "core_put_entry": (c_bool, c_void_p, c_int, _Words, c_uint64, _Words, c_size_t),
+    "core_remove_entry": (None, c_void_p, c_int, _Words),
+    "core_put_group": (c_bool, c_void_p, c_uint16, ctypes.POINTER(c_uint16), c_size_t),
+    "core_read_counter": (None, c_void_p, c_int, c_size_t, _Words),
+    "core_process_batch": (c_size_t, c_void_p, c_char_p, c_size_t, c_uint64, c_void_p, c_size_t),
+    "core_serve": (c_int, c_void_p, c_int, ctypes.POINTER(PortStruct), c_size_t),
+}
+
+
+@cache
+def load(target: str) -> ctypes.CDLL:
+    """Loads the core that was built for a target, `v1model` or `sume`."""
+    spec = importlib.util.find_spec(f"approxsw.softswitch._{target}")
+    if spec is None:
+        raise SwitchError("the embedded switch has not been built: install the package with pip")
+    library = ctypes.CDLL(spec.origin)
+    for name, (result, *arguments) in _SIGNATURES.items():
+        function = getattr(library, name)
+        function.restype = result
+        function.argtypes = arguments
+    return library
 
 
 class TableFullError(SwitchError):
@@ -25,16 +69,16 @@ class TableFullError(SwitchError):
 
 
 class Core:
-    """Checks nothing that P4Runtime would: the server does that."""
+    """One instance of the compiled pipeline. It leaves P4Runtime's checks to the server."""
 
     def __init__(self, compiled: Path = COMPILED) -> None:
         self.compiled = compiled
-        self.native = library.load(compiled.name)
+        self.native = load(compiled.name)
         config = _config(compiled)
         self._tables = {_alias(t["name"]): (n, t) for n, t in enumerate(keyed_tables(config))}
         self._counters = {counter["name"]: counter for counter in config["counter_arrays"]}
         self._output: ctypes.Array[ctypes.c_char] | None = None
-        self.entities: dict[tuple[str, tuple[int, ...]], Entity] = {}
+        self.entities: dict[Identity, Entity] = {}
         self.handle = self.native.core_new()
         if not self.handle:
             raise MemoryError
@@ -70,7 +114,7 @@ class Core:
 
     def _put_group(self, group: Group) -> None:
         halves = [half for replica in sorted(group.replicas) for half in replica]
-        replicas = (ctypes.c_uint16 * len(halves))(*halves)
+        replicas = (c_uint16 * len(halves))(*halves)
         if not self.native.core_put_group(self.handle, group.id, replicas, len(group.replicas)):
             raise MemoryError
 
@@ -95,7 +139,7 @@ class Core:
         return frames
 
     def process_batch(self, batch: bytes, now: float = 0.0) -> memoryview:
-        """Takes and returns frames in the form of `label_frames`, good until the next call."""
+        """Processes frames in the form of `label_frames`. The next call overwrites the result."""
         if self._output is None:
             self._output = ctypes.create_string_buffer(_OUTPUT_BYTES)
         size = self.native.core_process_batch(
@@ -107,13 +151,14 @@ class Core:
 
 
 def label_frames(frames: Iterable[tuple[int, bytes]]) -> bytes:
+    """Joins frames into a batch, with each one's port and length before it."""
     return b"".join(_LABEL.pack(port, len(frame)) + frame for port, frame in frames)
 
 
 @cache
 def _config(compiled: Path) -> Any:
     config = Program.load(compiled).config
-    built_from = library.load(compiled.name).core_config_sha256()
+    built_from = load(compiled.name).core_config_sha256()
     if hashlib.sha256(config).hexdigest().encode() != built_from:
         raise SwitchError("the embedded switch was built from older P4: install the package again")
     return json.loads(config)
@@ -123,5 +168,5 @@ def _alias(name: str) -> str:
     return name.rpartition(".")[2]
 
 
-def _words(values: Sequence[int]) -> "ctypes.Array[ctypes.c_uint64]":
-    return (ctypes.c_uint64 * len(values))(*values)
+def _words(values: Sequence[int]) -> "ctypes.Array[c_uint64]":
+    return (c_uint64 * len(values))(*values)

@@ -16,6 +16,8 @@ _INSTANCES = range(1 << 16)
 
 
 class Device:
+    """A core as P4Runtime sees it: a pipeline config, entities and counters."""
+
     def __init__(self, core: Core) -> None:
         self._core = core
         self._program = Program.load(core.compiled)
@@ -81,12 +83,11 @@ class Device:
             indices = [_index(wanted, counter)] if wanted.HasField("index") else range(counter.size)
             for index in indices:
                 baseline = self._baselines.get((counter.preamble.id, index), Count(0, 0))
-                entity = p4runtime_pb2.Entity()
-                entity.counter_entry.counter_id = counter.preamble.id
-                entity.counter_entry.index.index = index
-                entity.counter_entry.data.packet_count = counts[index].packets - baseline.packets
-                entity.counter_entry.data.byte_count = counts[index].bytes - baseline.bytes
-                yield entity
+                cell = p4runtime_pb2.CounterEntry(counter_id=counter.preamble.id)
+                cell.index.index = index
+                cell.data.packet_count = counts[index].packets - baseline.packets
+                cell.data.byte_count = counts[index].bytes - baseline.bytes
+                yield p4runtime_pb2.Entity(counter_entry=cell)
 
     def _write_counter(self, verb: Verb, cell: Message) -> None:
         counter = self._codec.numbered("counter", cell.counter_id)

@@ -7,8 +7,7 @@ from collections.abc import Iterator, Mapping
 from ipaddress import IPv4Address
 
 from approxsw.errors import InputError
-from approxsw.softswitch import library
-from approxsw.softswitch.core import Core
+from approxsw.softswitch.core import Core, PortStruct
 from approxsw.wire.constants import CPU_PORT
 from approxsw.wire.packet import Address
 
@@ -24,7 +23,7 @@ _PACKET_IGNORE_OUTGOING = 23
 
 
 def open_interface(name: str) -> socket.socket:
-    """A socket for all the frames that arrive at a network interface. It needs root."""
+    """Opens a socket for all the frames that arrive at a network interface. It needs root."""
     end = socket.socket(socket.AF_PACKET, socket.SOCK_RAW)
     end.setsockopt(socket.SOL_SOCKET, _SO_RCVBUFFORCE, _RECEIVE_BUFFER_BYTES)
     end.setsockopt(_SOL_PACKET, _PACKET_IGNORE_OUTGOING, 1)
@@ -42,10 +41,8 @@ class Ports:
         address: Address = ("127.0.0.1", 0),
     ) -> None:
         self._cpu, self._cpu_inside = socket.socketpair(type=socket.SOCK_SEQPACKET)
-        self._frame_sockets = {**frame_sockets, CPU_PORT: self._cpu_inside}
-        self._ports = [
-            library.PortStruct(n, end.fileno(), 0, -1, -1) for n, end in self._frame_sockets.items()
-        ]
+        self._sockets = {**frame_sockets, CPU_PORT: self._cpu_inside}
+        self._ports = [PortStruct(n, end.fileno(), 0, -1, -1) for n, end in self._sockets.items()]
 
         self._loopback = socket.socket(type=socket.SOCK_DGRAM)
         self._loopback.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, _RECEIVE_BUFFER_BYTES)
@@ -59,10 +56,10 @@ class Ports:
                 ) from None
         self.loopback_port: int = self._loopback.getsockname()[1]
         for number, ip in loopback_hosts.items():
-            self._ports.append(library.PortStruct(number, -1, int(IPv4Address(ip)), -1, -1))
+            self._ports.append(PortStruct(number, -1, int(IPv4Address(ip)), -1, -1))
 
     def open_gateway(self, number: int, token: int) -> None:
-        """That loopback host's port then serves every other address, for packets with the token."""
+        """Makes a loopback host's port serve every other address, for packets with the token."""
         [port] = [port for port in self._ports if port.number == number]
         port.is_gateway, port.token = True, token
 
@@ -76,8 +73,8 @@ class Ports:
                 setattr(port, f"capture_{direction}", file)
 
     def forward(self, core: Core) -> None:
-        """Blocks until `close`."""
-        ports = (library.PortStruct * len(self._ports))(*self._ports)
+        """Forwards frames through the core until `close` is called."""
+        ports = (PortStruct * len(self._ports))(*self._ports)
         with self._cpu_inside, self._loopback:
             error = core.native.core_serve(core.handle, self._loopback.fileno(), ports, len(ports))
         if error:

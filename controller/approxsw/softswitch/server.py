@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import grpc
 from google.rpc import status_pb2
+from grpc import ServicerContext
 from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
 
 from approxsw.errors import SwitchError
@@ -20,7 +21,7 @@ _Get = p4runtime_pb2.GetForwardingPipelineConfigRequest
 
 
 class Servicer:
-    """The methods' names are P4Runtime's."""
+    """Answers P4Runtime's calls for one device. The capitalised method names are P4Runtime's."""
 
     def __init__(self, device: Device, device_id: int, packet_out: Callable[[bytes], None]) -> None:
         self._device = device
@@ -31,16 +32,12 @@ class Servicer:
 
     def packet_in(self, frame: bytes) -> None:
         if primary := self._arbiter.primary:
-            response = p4runtime_pb2.StreamMessageResponse()
-            response.packet.payload = frame
-            primary.put(response)
+            primary.put(p4runtime_pb2.StreamMessageResponse(packet={"payload": frame}))
 
-    def Capabilities(self, _request: Message, _context: grpc.ServicerContext) -> Message:
+    def Capabilities(self, _request: Message, _context: ServicerContext) -> Message:
         return p4runtime_pb2.CapabilitiesResponse(p4runtime_api_version="1.4.1")
 
-    def SetForwardingPipelineConfig(
-        self, request: Message, context: grpc.ServicerContext
-    ) -> Message:
+    def SetForwardingPipelineConfig(self, request: Message, context: ServicerContext) -> Message:
         with self._serving(request, context, needs_pipeline=False):
             self._arbiter.check_primary(request)
             if request.action not in (_Push.VERIFY, _Push.VERIFY_AND_COMMIT):
@@ -50,9 +47,7 @@ class Servicer:
                 self._device.commit(request.config)
         return p4runtime_pb2.SetForwardingPipelineConfigResponse()
 
-    def GetForwardingPipelineConfig(
-        self, request: Message, context: grpc.ServicerContext
-    ) -> Message:
+    def GetForwardingPipelineConfig(self, request: Message, context: ServicerContext) -> Message:
         with self._serving(request, context):
             response = p4runtime_pb2.GetForwardingPipelineConfigResponse(config=self._device.config)
         if request.response_type in (_Get.COOKIE_ONLY, _Get.P4INFO_AND_COOKIE):
@@ -61,7 +56,7 @@ class Servicer:
             response.config.ClearField("p4info")
         return response
 
-    def Write(self, request: Message, context: grpc.ServicerContext) -> Message:
+    def Write(self, request: Message, context: ServicerContext) -> Message:
         with self._serving(request, context):
             self._arbiter.check_primary(request)
             if request.atomicity != request.CONTINUE_ON_ERROR:
@@ -76,13 +71,13 @@ class Servicer:
                 raise RefusalError(grpc.StatusCode.UNKNOWN, "")
         return p4runtime_pb2.WriteResponse()
 
-    def Read(self, request: Message, context: grpc.ServicerContext) -> Iterator[Message]:
+    def Read(self, request: Message, context: ServicerContext) -> Iterator[Message]:
         with self._serving(request, context):
             found = [entity for wanted in request.entities for entity in self._device.read(wanted)]
         yield p4runtime_pb2.ReadResponse(entities=found)
 
     def StreamChannel(
-        self, requests: Iterator[Message], context: grpc.ServicerContext
+        self, requests: Iterator[Message], context: ServicerContext
     ) -> Iterator[Message]:
         stream = ClientStream()
         threading.Thread(target=self._listen, args=(requests, stream), daemon=True).start()
@@ -120,7 +115,7 @@ class Servicer:
 
     @contextmanager
     def _serving(
-        self, request: Message, context: grpc.ServicerContext, *, needs_pipeline: bool = True
+        self, request: Message, context: ServicerContext, *, needs_pipeline: bool = True
     ) -> Iterator[None]:
         try:
             self._check_device(request)
@@ -135,16 +130,15 @@ class Servicer:
 def start_server(
     servicer: Servicer, address: str, credentials: grpc.ServerCredentials | None
 ) -> tuple[grpc.Server, int]:
-    """Returns the server and its port."""
+    """Starts a gRPC server, and returns it with its port."""
     # With port reuse, a second switch would silently share a taken port.
     server = grpc.server(ThreadPoolExecutor(MAX_STREAMS + 4), options=[("grpc.so_reuseport", 0)])
     p4runtime_pb2_grpc.add_P4RuntimeServicer_to_server(servicer, server)
     try:
-        port = (
-            server.add_secure_port(address, credentials)
-            if credentials
-            else server.add_insecure_port(address)
-        )
+        if credentials:
+            port = server.add_secure_port(address, credentials)
+        else:
+            port = server.add_insecure_port(address)
     except RuntimeError:
         raise SwitchError(f"cannot listen on {address}: is the port taken?") from None
     server.start()

@@ -22,7 +22,7 @@ def running_switch(
     credentials: grpc.ServerCredentials | None = None,
     compiled: Path = COMPILED,
 ) -> Iterator[int]:
-    """Yields the P4Runtime server's port."""
+    """Runs an embedded switch in background threads, and yields its P4Runtime port."""
     core = Core(compiled)
     servicer = Servicer(Device(core), device_id, ports.packet_out)
 

@@ -1,9 +1,13 @@
-"""What the host can do to a programmed board, and what it gets from one."""
+"""Access to a programmed board: its tables, its counters, its frames and its lock."""
 
+import fcntl
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Protocol
 
+from approxsw.errors import InputError
 from approxsw.pipeline.entities import Count, Entry
 from approxsw.wire.constants import MAGIC, VERSION, Outcome
 
@@ -15,7 +19,7 @@ _COUNTER_RANGE = 1 << 32
 
 
 class Board(Protocol):
-    """A failure raises `SwitchError`."""
+    """A board's tables and registers. A failed access raises `SwitchError`."""
 
     def add(self, entry: Entry) -> None: ...
 
@@ -27,7 +31,7 @@ class Board(Protocol):
 
 
 def without_digest(data: bytes) -> bytes | None:
-    """The frame that the program has sent to nf0, or None if this is not from our program."""
+    """Returns the frame behind the digest in data from nf0, or None if it is not our program's."""
     if len(data) < _DIGEST.size:
         return None
     size, _, version, magic = _DIGEST.unpack_from(data)
@@ -36,7 +40,7 @@ def without_digest(data: bytes) -> bytes | None:
 
 
 class Counters:
-    """The board counts in 32 bits. Totals stay right if they are read before a second wrap."""
+    """Totals of the board's 32-bit counters, which must be read before they wrap a second time."""
 
     def __init__(self, board: Board) -> None:
         self._board = board
@@ -44,7 +48,7 @@ class Counters:
         self._totals = {name: [0] * size for name, size in REGISTERS.items()}
 
     def read(self) -> list[Count]:
-        """By outcome. A copy has no bytes, since it is made by the reducer."""
+        """Returns the counts by outcome. Copies have no bytes, since the reducer makes them."""
         packets, bytes_, [copies] = map(self._since_reset, REGISTERS)
         packets[Outcome.COPIED] = copies
         return list(map(Count, packets, bytes_))
@@ -57,3 +61,14 @@ class Counters:
         pairs = zip(self._totals[name], self._board.read_register(name), strict=True)
         totals = self._totals[name] = [old + (new - old) % _COUNTER_RANGE for old, new in pairs]
         return [total - offset for total, offset in zip(totals, self._offsets[name], strict=True)]
+
+
+@contextmanager
+def holding_board(folder: Path) -> Iterator[None]:
+    """Locks the board for one controller or programmer, since a board has no elections."""
+    with (folder / "sume.lock").open("wb") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError("another controller has the board. End it first") from None
+        yield

@@ -1,18 +1,18 @@
 """The controller's driver for a board."""
 
 import json
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import astuple
 from pathlib import Path
 
-from approxsw.pipeline.entities import Count, Entity, Entry, Update, Verb
+from approxsw.pipeline.entities import Count, Entity, Entry, Identity, Update, Verb
 from approxsw.sume import entries
 from approxsw.sume.board import Board, Counters
 from approxsw.wire.geometry import SUME
 
 
 class SumeDriver:
-    """A board cannot list its tables. So `journal` names every entry that may be in them."""
+    """Writes a board's tables. It cannot list them, so `journal` names all they may hold."""
 
     geometry = SUME
 
@@ -23,8 +23,8 @@ class SumeDriver:
         self._send = packet_out
         self._journal = journal
         self._counters = Counters(board)
-        self._entities: dict[Hashable, Entity] = {}
-        self._installed: dict[Hashable, Entry] = {}
+        self._entities: dict[Identity, Entity] = {}
+        self._installed: dict[Identity, Entry] = {}
 
     def recover(self, initial_entries: Iterable[Entry]) -> None:
         """Keeps the banks that an earlier controller lent, and deletes all else."""
@@ -36,7 +36,7 @@ class SumeDriver:
         self.write([])
 
     def reset(self) -> None:
-        """Registers need no clearing: a bank is cleared when it is lent."""
+        """Empties the tables and zeroes the counters. A bank's registers are cleared when lent."""
         self._entities.clear()
         self.write([])
         self._counters.reset()
@@ -47,9 +47,7 @@ class SumeDriver:
                 self._entities.pop(entity.identity, None)
             else:
                 self._entities[entity.identity] = entity
-        wanted: dict[Hashable, Entry] = {
-            entry.identity: entry for entry in entries.on_board(self._entities.values())
-        }
+        wanted = {entry.identity: entry for entry in entries.on_board(self._entities.values())}
         self._note((self._installed | wanted).values())
 
         # The flow's API has no modify.

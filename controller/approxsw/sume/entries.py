@@ -15,20 +15,23 @@ _GROUPS_A_GROUP = BANK_SLOTS // SUME.slots
 
 
 def on_board(entities: Iterable[Entity]) -> list[Entry]:
-    """Multicast groups have no counterpart: floods reach all cables, and reducers make copies."""
+    """Returns the board's table entries for the controller's entities.
+
+    Multicast groups are left out: floods reach all cables, and reducers make the copies.
+    """
     entries = [entity for entity in entities if isinstance(entity, Entry)]
     lanes = [entry for entry in entries if entry.table == "lanes"]
     return [*_packed(lanes), *(_translated(entry) for entry in entries if entry.table != "lanes")]
 
 
 def bank_of_controller(entry: Entry) -> Entry:
-    """Reads a `banks` entry back."""
+    """Converts a board's `banks` entry back to the controller's group numbers."""
     job, group = entry.key
     return Entry(entry.table, (job, group // _GROUPS_A_GROUP), entry.action, entry.arguments)
 
 
 def command(entry: Entry) -> str:
-    """A line of the flow's commands.txt."""
+    """Returns the line of the flow's commands.txt that adds an entry."""
     key, arguments = (" ".join(map(hex, numbers)) for numbers in (entry.key, entry.arguments))
     return f"table_cam_add_entry {entry.table} {entry.action} {key} => {arguments}".rstrip()
 
@@ -45,7 +48,7 @@ def _translated(entry: Entry) -> Entry:
 
 
 def _packed(lanes: list[Entry]) -> list[Entry]:
-    """One entry for the bank, since the program can look a table up only once."""
+    """Packs all lanes into one entry, since the program can look a table up only once."""
     slots = sum(1 << (16 * lane.key[1] + lane.arguments[0] % SUME.slots) for lane in lanes)
     high, low = divmod(slots, 1 << 64)
     return [Entry("lanes", (0,), "stand_ins", (low, high))] if lanes else []

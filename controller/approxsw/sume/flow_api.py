@@ -24,6 +24,8 @@ _REMEDY = (
 
 
 class FlowApi:
+    """A `Board` that passes each call to `flow/table_server.py`."""
+
     def __init__(self, project: Project, switch: str | None = None) -> None:
         project.require_api()
         self._switch = switch

@@ -33,10 +33,12 @@ _UNSUPPORTED = {
 }
 
 Findings = Iterator[tuple[int, str]]
-"""Each with its offset in the program."""
+"""A rule's messages, each after its offset in the program."""
 
 
 class Problem(NamedTuple):
+    """A broken rule, and the file and line where it is broken."""
+
     place: str
     rule: str
     text: str
@@ -46,6 +48,7 @@ class Problem(NamedTuple):
 
 
 def lint(source: Path) -> list[Problem]:
+    """Returns every breach of the flow's rules in a P4 program."""
     program = Outline(source)
     return [
         Problem(program.place(offset), rule.__name__.replace("_", "-"), text)
@@ -55,12 +58,14 @@ def lint(source: Path) -> list[Problem]:
 
 
 def one_call_site(program: Outline) -> Findings:
+    """Finds externs that are called from more than one place."""
     for extern in program.blocks(_EXTERN):
         for call in list(re.finditer(rf"\b{extern.name}\s*\(", program.text))[2:]:
             yield call.start(), f"a second call of {extern.name} would get state of its own"
 
 
 def extern_annotations(program: Outline) -> Findings:
+    """Finds externs that do not declare their latency or control width."""
     for extern in program.blocks(_EXTERN):
         for name in ("Xilinx_MaxLatency", "Xilinx_ControlWidth"):
             if extern.annotation(name) is None:
@@ -68,6 +73,7 @@ def extern_annotations(program: Outline) -> Findings:
 
 
 def extern_kind(program: Outline) -> Findings:
+    """Finds externs whose name does not end in exactly one known kind."""
     for extern in program.blocks(_EXTERN):
         kinds = [kind for kind in _KINDS if kind in extern.name]
         if len(kinds) != 1 or not re.fullmatch(rf"\w+_{kinds[0]}", extern.name):
@@ -75,6 +81,7 @@ def extern_kind(program: Outline) -> Findings:
 
 
 def stock_register(program: Outline) -> Findings:
+    """Finds stock registers with the wrong parameters, or a control width of 0."""
     for extern in program.blocks(_EXTERN):
         for kind, parameters in _STOCK_REGISTERS.items():
             if extern.name.endswith(kind) and extern.parameter_names != parameters:
@@ -84,6 +91,7 @@ def stock_register(program: Outline) -> Findings:
 
 
 def digest_size(program: Outline) -> Findings:
+    """Finds a digest that is missing or is not 256 bits wide."""
     digest = next((s for s in program.blocks("struct") if s.name == "digest_data_t"), None)
     bits = sum(map(int, re.findall(r"bit\s*<\s*(\d+)\s*>", digest.body))) if digest else 0
     if bits != _DIGEST_BITS:
@@ -91,6 +99,7 @@ def digest_size(program: Outline) -> Findings:
 
 
 def address_budget(program: Outline) -> Findings:
+    """Finds a program whose tables and externs need more addresses than the host has."""
     widths = (extern.annotation("Xilinx_ControlWidth") for extern in program.blocks(_EXTERN))
     tables = len(list(program.blocks("table")))
     addresses = _ADDRESSES_A_TABLE * tables + sum(1 << min(w, 64) for w in widths if w)
@@ -99,6 +108,7 @@ def address_budget(program: Outline) -> Findings:
 
 
 def top_blocks(program: Outline) -> Findings:
+    """Finds top-level blocks that are missing or end in the wrong parameters."""
     blocks = {block.name: block for block in program.blocks("parser|control")}
     for name in ("TopParser", "TopPipe", "TopDeparser"):
         if (block := blocks.get(name)) is None:
@@ -108,6 +118,7 @@ def top_blocks(program: Outline) -> Findings:
 
 
 def packet_region(program: Outline) -> Findings:
+    """Finds a parser or deparser whose packet region cannot hold a whole frame."""
     for block in program.blocks("parser|control"):
         bits = block.annotation("Xilinx_MaxPacketRegion") or 0
         if block.name in ("TopParser", "TopDeparser") and bits < _LARGEST_FRAME_BITS:
@@ -115,6 +126,7 @@ def packet_region(program: Outline) -> Findings:
 
 
 def table_place(program: Outline) -> Findings:
+    """Finds tables outside TopPipe, or a program without any table."""
     tables = list(program.blocks("table"))
     if not tables:
         yield 0, "the flow's Makefile fails without a table"
@@ -125,6 +137,7 @@ def table_place(program: Outline) -> Findings:
 
 
 def table_shape(program: Outline) -> Findings:
+    """Finds tables with too few entries or too narrow a key."""
     for table in program.blocks("table"):
         size = re.search(r"\bsize\s*=\s*(\d+)\s*;", table.body)
         if not size or int(size[1]) < _MIN_TABLE_SIZE:
@@ -135,16 +148,16 @@ def table_shape(program: Outline) -> Findings:
 
 
 def parameter_name(program: Outline) -> Findings:
+    """Finds action parameters whose names would make the flow's API skip them."""
     for action in program.blocks("action"):
         for name in action.parameter_names:
             if "hit" in name or "padding" in name:
-                yield (
-                    action.start,
-                    f"the flow's API would skip {name}, as it has hit or padding in it",
-                )
+                problem = f"the flow's API would skip {name}, as it has hit or padding in it"
+                yield action.start, problem
 
 
 def sdnet_subset(program: Outline) -> Findings:
+    """Finds P4 constructs that SDNet does not support, or is not known to."""
     for pattern, text in _UNSUPPORTED.items():
         for match in re.finditer(pattern, program.text):
             yield match.start(), f"{match[0].strip()}: {text}"

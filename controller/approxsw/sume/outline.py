@@ -12,6 +12,7 @@ from typing import NamedTuple
 from approxsw.errors import InputError
 
 _SYSTEM_INCLUDES = ("core.p4", "sume_switch.p4")
+_ANNOTATIONS = r"(?:@\w+\s*(?:\([^)]*\)\s*)?)*"
 _LINE_MARKER = re.compile(r'# (\d+) "(.*)".*')
 
 
@@ -35,6 +36,8 @@ class Block(NamedTuple):
 
 
 class Outline:
+    """A preprocessed P4 program, whose declarations can be searched."""
+
     def __init__(self, source: Path) -> None:
         lines: list[str] = []
         self._starts: list[int] = []
@@ -51,19 +54,19 @@ class Outline:
         self.text = "\n".join(lines)
 
     def place(self, offset: int) -> str:
+        """Returns the `file:line` that an offset in `text` came from."""
         return self._places[bisect(self._starts, offset) - 1]
 
     def blocks(self, keyword: str) -> Iterator[Block]:
-        pattern = (
-            rf"((?:@\w+\s*(?:\([^)]*\)\s*)?)*)\b({keyword})\s+(\w+)\s*(?:\(([^)]*)\))?\s*[{{;]"
-        )
+        """Yields the declarations that start with `keyword`, a regular expression."""
+        pattern = rf"({_ANNOTATIONS})\b({keyword})\s+(\w+)\s*(?:\(([^)]*)\))?\s*[{{;]"
         for match in re.finditer(pattern, self.text):
             end = self._closing(match.end()) if match[0].endswith("{") else match.end()
             body = self.text[match.end() : end]
             yield Block(match[3], match[1], match[4] or "", body, match.start(2), end)
 
     def width_of(self, field: str) -> int | None:
-        """By the field's last name, which the program declares as a plain `bit<N>`."""
+        """Returns the width of the first plain `bit<N>` declared with this name, if any."""
         found = re.search(rf"bit\s*<\s*(\d+)\s*>\s*{re.escape(field)}\b", self.text)
         return int(found[1]) if found else None
 

@@ -17,7 +17,7 @@ _REGISTRATION = "\nimport approxsw_externs\nextern_data.update(approxsw_externs.
 
 
 def overlay() -> dict[str, str]:
-    """By path. Those in externs/ belong in the flow's own folders, and the rest in the project."""
+    """Returns each file's text by path. externs/ is for the flow, and the rest for the project."""
     return {
         **{f"src/{name}": text for name, text in flat_sources().items()},
         "src/commands.txt": "".join(f"{entries.command(e)}\n" for e in testdata.INITIAL_ENTRIES),
@@ -32,7 +32,7 @@ def overlay() -> dict[str, str]:
 
 
 def export(folder: Path, *, force: bool) -> int:
-    """Returns the number of files. Without `force`, none that differs is replaced."""
+    """Writes the overlay and returns its file count. Only `force` replaces a file that differs."""
     files = {folder / name: text for name, text in overlay().items()}
     for path, text in files.items():
         if not force and path.is_file() and path.read_bytes() != text.encode():
@@ -42,12 +42,13 @@ def export(folder: Path, *, force: bool) -> int:
 
 
 def install(project: Project) -> None:
+    """Writes the overlay into the flow's tree, and registers our externs there."""
+
     def place(name: str) -> Path:
         if name == _REGISTRY_FILE:
             return project.registry.with_name(Path(name).name)
-        return (
-            project.sdnet / "templates" if name.startswith("externs/") else project.folder
-        ) / name
+        root = project.sdnet / "templates" if name.startswith("externs/") else project.folder
+        return root / name
 
     _write({place(name): text for name, text in overlay().items()})
     if _REGISTRATION.encode() not in project.registry.read_bytes():

@@ -1,7 +1,10 @@
-"""Where the user's P4→NetFPGA tree is, from the variables that its tools/settings.sh sets."""
+"""Finds the user's P4→NetFPGA tree, and checks its tools before hours are spent on a build."""
 
 import os
+import re
 import shutil
+import subprocess
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -12,6 +15,9 @@ NAME = "approxsw"
 PYTHON2 = "python2"
 FLOW_FILES = Path(__file__).with_name("flow")
 
+_VERSION = "2018.2"
+_RELEASE = re.compile(r"(?<!\d)20\d\d\.\d(?!\d)")
+_ANSWER_SECONDS = 120
 _VARIABLES = ("SUME_FOLDER", "SUME_SDNET", "P4_PROJECT_DIR", "NF_DESIGN_DIR")
 _REMEDY = (
     f"Set P4_PROJECT_NAME={NAME} in P4-NetFPGA's tools/settings.sh, and source that file. "
@@ -21,6 +27,8 @@ _REMEDY = (
 
 @dataclass(frozen=True)
 class Project:
+    """The flow's folders, from the variables that its tools/settings.sh sets."""
+
     tree: Path
     sdnet: Path
     folder: Path
@@ -55,3 +63,40 @@ class Project:
                 f"{self.api} has no API for the board yet. Run approxsw sume push, "
                 "or copy the whole project's folder from the machine that built the bitstream"
             )
+
+
+def lacks(project: Project, *, build: bool) -> Iterator[str]:
+    """Yields each missing tool or library, with its remedy."""
+    tools = {"vivado": "Vivado", "xsct": "the Xilinx SDK"}
+    tools |= {"sdnet": "SDNet", "p4c-sdnet": "SDNet"} if build else {}
+    for tool, product in tools.items():
+        if (path := shutil.which(tool)) is None:
+            yield f"{tool} is not on PATH: source the settings64.sh of {product} {_VERSION}"
+        elif build and (release := _release(tool, path)) not in (None, _VERSION):
+            yield f"{tool} is version {release}, and the flow works only with {_VERSION}"
+
+    if build and _run("python", "-c", "import sys, scapy; sys.exit(sys.version > '3')").returncode:
+        yield "the flow's scripts need `python` on PATH to be Python 2.7, with scapy"
+    libraries = project.tree / "lib/sw/std/hwtestlib/libsume.so", project.sdnet / "sw/sume/rwaxi"
+    for library in libraries:
+        if not library.is_file():
+            yield f"there is no {library}: run make in its folder, as the flow's set-up does"
+
+
+def _release(tool: str, path: str) -> str | None:
+    """Returns a tool's version. Vivado prints it; the others have it in their folder's name."""
+    if tool == "vivado":
+        found = _RELEASE.findall(_run(tool, "-version").stdout.decode(errors="replace"))
+    else:
+        found = _RELEASE.findall(os.path.realpath(path))[-1:]
+    return found[0] if found else None
+
+
+def _run(*arguments: str) -> subprocess.CompletedProcess[bytes]:
+    """Runs a command. One that cannot start, or hangs, counts as failing without output."""
+    try:
+        return subprocess.run(
+            arguments, stdin=subprocess.DEVNULL, capture_output=True, timeout=_ANSWER_SECONDS
+        )
+    except (OSError, subprocess.TimeoutExpired):
+        return subprocess.CompletedProcess(arguments, 1, b"")

@@ -7,15 +7,15 @@ import re
 import shlex
 import signal
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 from approxsw.errors import ApproxSWError, InputError, JobError
-from approxsw.sume import overlay, toolchain
-from approxsw.sume.lock import holding_board
-from approxsw.sume.project import Project
+from approxsw.sume import overlay
+from approxsw.sume.board import holding_board
+from approxsw.sume.project import Project, lacks
 from approxsw.sume.steps import FlowCommand, Step, board_steps, build_steps, built_bitstream
 
 _SHOWN_LINES = 8
@@ -25,9 +25,11 @@ _NO_LICENCE = re.compile(
 
 
 class Push:
+    """The steps that remain to build a bitstream and program the board."""
+
     def __init__(self, project: Project, bitstream: Path | None, first: str | None) -> None:
         self._project = project
-        # Not in the project's folder, whose `make clean` deletes every log.
+        # Logs stay outside the project's folder, where `make clean` would delete them.
         self._logs = project.sdnet / "approxsw-logs"
         self._fingerprint = hashlib.sha256(json.dumps(overlay.overlay()).encode()).hexdigest()
         if bitstream is not None:
@@ -43,9 +45,10 @@ class Push:
 
     def lacks(self) -> list[str]:
         build = any(step in self._build for step in self.steps)
-        return list(toolchain.lacks(self._project, build=build))
+        return list(lacks(self._project, build=build))
 
     def describe(self) -> Iterator[str]:
+        """Yields the lines of a dry run: each step, with its commands."""
         for step in self.steps:
             yield f"{step.name}:"
             yield from (f"  {_shell(command)}" for command in step.commands)
@@ -53,7 +56,7 @@ class Push:
                 yield f"  # {step.note}"
 
     def run(self, lock_folder: Path) -> Iterator[str]:
-        """Says what is happening, as it goes."""
+        """Runs the steps, and yields a line of progress as each starts."""
         self._logs.mkdir(exist_ok=True)
         for step in self.steps:
             log = self._logs / f"{step.name}.log"
@@ -68,7 +71,7 @@ class Push:
             self._record(step, done=True)
 
     def _steps_done(self) -> int:
-        """A build is resumed only for the same files. The board is programmed every time."""
+        """Returns how many build steps to skip: those already done with the same files."""
         with suppress(OSError, ValueError, LookupError, TypeError):
             progress = json.loads((self._logs / "progress.json").read_bytes())
             if progress["overlay"] == self._fingerprint and self._project.folder.is_dir():
@@ -123,7 +126,7 @@ def _explain(step: Step, error: Exception, log: Path) -> str:
     if licence := _NO_LICENCE.search(text):
         problem = f"a licence is missing: {licence[0].strip().rstrip('.')}"
         remedy = "Point XILINXD_LICENSE_FILE at licences for SDNet, the XC7VX690T and the 10G MAC"
-    lines: Sequence[str] = text.splitlines()[-_SHOWN_LINES:]
+    lines = text.splitlines()[-_SHOWN_LINES:]
     tail = [f"The end of {log}:", *(f"  {line}" for line in lines)] if lines else []
     advice = f"{remedy}. Run approxsw sume push again to resume."
     return "\n".join([f"step {step.name} failed: {problem}.", advice, *tail])

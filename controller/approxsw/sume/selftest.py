@@ -21,13 +21,13 @@ from approxsw.wire.frames import unpack_frame
 from approxsw.wire.geometry import SUME
 from approxsw.wire.packet import MalformedPacketError, Packet
 
-# The host's own nf1, so that no test packet reaches a cable.
+# Test packets go to the host's own nf1, so that none reaches a cable.
 _SINK = 5
 _ANSWER_SECONDS = 2.0
 
 
 def selftest(folder: Path) -> Iterator[str]:
-    """Yields each check as it passes, and raises at the first that fails."""
+    """Runs the checks, yields each name as it passes, and raises at the first that fails."""
     events: queue.SimpleQueue[StreamEvent] = queue.SimpleQueue()
     target = Target("the board", INTERFACE)
     with closing(SumeSession(folder, target, lambda _, event: events.put(event))) as session:
@@ -48,9 +48,8 @@ class _Checks:
     def run(self) -> Iterator[str]:
         for store in Store:
             self._read(store, clear=True)
-        yield _expect(
-            "probes are answered, and clear pages", any(self._read(Store.PROGRESS)), False
-        )
+        has_progress = any(self._read(Store.PROGRESS))
+        yield _expect("probes are answered, and clear pages", has_progress, False)
 
         job = secrets.randbits(64)
         entries = [
@@ -74,9 +73,8 @@ class _Checks:
         self._send(Packet(Kind.HEARTBEAT, job, task=2))
         yield _expect("a closed task is terminated", self._receive(Kind.TERMINATE).task, 2)
         outcomes = self._session.read_counter("outcomes")
-        seen = [
-            outcomes[o].packets for o in (Outcome.MAP_OUTPUT, Outcome.LATE_OUTPUT, Outcome.COPIED)
-        ]
+        counted = (Outcome.MAP_OUTPUT, Outcome.LATE_OUTPUT, Outcome.COPIED)
+        seen = [outcomes[outcome].packets for outcome in counted]
         yield _expect("output, late output and copies are counted", seen, [4, 1, 2])
 
     def _send(self, packet: Packet) -> None:

@@ -1,4 +1,4 @@
-"""A controller's hold on a board: its tables, and the frames on nf0."""
+"""A controller's connection to a board: its tables, and the frames on nf0."""
 
 import select
 import socket
@@ -11,26 +11,24 @@ from approxsw.control.driver import Mastership, Session, StreamEvent
 from approxsw.errors import SwitchError
 from approxsw.pipeline.program import Program
 from approxsw.softswitch.ports import open_interface
-from approxsw.sume.board import without_digest
+from approxsw.sume.board import holding_board, without_digest
 from approxsw.sume.driver import SumeDriver
 from approxsw.sume.flow_api import FlowApi
-from approxsw.sume.lock import holding_board
 from approxsw.sume.project import Project
 from approxsw.sume.testdata import INITIAL_ENTRIES
 from approxsw.topology.model import Target
 
 INTERFACE = "nf0"
 _LARGEST_FRAME_BYTES = 1 << 14
+_OnEvent = Callable[[Session, StreamEvent], None]
 
 
 class SumeSession(SumeDriver):
-    """`folder` holds the board's lock and its journal."""
+    """A session with a real board. `folder` holds the board's lock and its journal."""
 
     silence_hint = "Check that it runs ApproxSW's bitstream: approxsw sume push programs it"
 
-    def __init__(
-        self, folder: Path, target: Target, on_event: Callable[[Session, StreamEvent], None]
-    ) -> None:
+    def __init__(self, folder: Path, target: Target, on_event: _OnEvent) -> None:
         self.target = target
         project = Project.from_environment()
         with ExitStack() as stack:
@@ -45,7 +43,7 @@ class SumeSession(SumeDriver):
                 ) from None
             board = stack.enter_context(closing(FlowApi(project, target.name)))
             super().__init__(board, self._transmit, folder / "sume-entries.json")
-            # First, since a table's functions hang where a register's fail.
+            # Read a register first: on a dead board that fails, where a table access hangs.
             self.read_counter("outcomes")
             self.recover(INITIAL_ENTRIES)
 
@@ -58,7 +56,7 @@ class SumeSession(SumeDriver):
         on_event(self, Mastership(is_primary=True))
 
     def runs(self, program: Program) -> bool:
-        """Its program comes with the bitstream. Only the answer to a probe shows which it is."""
+        """Returns True: the program comes with the bitstream, and only a probe can identify it."""
         return True
 
     def push(self, program: Program) -> None:
@@ -72,7 +70,7 @@ class SumeSession(SumeDriver):
         with suppress(OSError):
             self._socket.send(frame, socket.MSG_DONTWAIT)
 
-    def _read(self, stop: socket.socket, on_event: Callable[[Session, StreamEvent], None]) -> None:
+    def _read(self, stop: socket.socket, on_event: _OnEvent) -> None:
         try:
             while stop not in select.select([stop, self._socket], [], [])[0]:
                 if frame := without_digest(self._socket.recv(_LARGEST_FRAME_BYTES)):

@@ -1,4 +1,4 @@
-"""The flow's steps, and how to tell that each has worked. Its exit statuses do not always say."""
+"""The flow's steps, each with a check that it worked, since exit statuses do not always say."""
 
 import re
 import shutil
@@ -16,15 +16,20 @@ from approxsw.sume.testdata import INITIAL_ENTRIES
 
 _DESIGN = "simple_sume_switch"
 _CONFIG_WRITES = "config_writes.sh"
+_NOT_PROGRAMMED = re.compile(r".*(no targets found|No supported FPGA|fpga configuration failed).*")
 
 
 class FlowCommand(NamedTuple):
+    """A command, and the folder that it runs in."""
+
     folder: Path
     arguments: Sequence[str]
 
 
 @dataclass(frozen=True)
 class Step:
+    """One step of a push: its commands, its check, and the advice to give if it fails."""
+
     name: str
     remedy: str
     commands: Sequence[FlowCommand] = ()
@@ -36,6 +41,7 @@ class Step:
 
 
 def build_steps(project: Project) -> list[Step]:
+    """Returns the steps from our sources to a bitstream."""
     folder, design = project.folder, project.design
     simulation = folder / "nf_sume_sdnet_ip" / "SimpleSumeSwitch"
     create = FlowCommand(project.sdnet, [str(project.sdnet / "bin" / "make_new_p4_proj.py"), NAME])
@@ -64,10 +70,7 @@ def build_steps(project: Project) -> list[Step]:
         Step(
             "install",
             "It needs the simulation's files: add --from simulate",
-            [
-                FlowCommand(folder, ["make", target])
-                for target in ("config_writes", "install_sdnet")
-            ],
+            [FlowCommand(folder, ["make", goal]) for goal in ("config_writes", "install_sdnet")],
             verify=lambda _: _made(folder / "testdata" / _CONFIG_WRITES),
         ),
         Step(
@@ -91,6 +94,7 @@ def build_steps(project: Project) -> list[Step]:
 
 
 def board_steps(project: Project, bitstream: Path) -> list[Step]:
+    """Returns the steps that program the board with a bitstream and verify it."""
     bitfiles = project.design / "bitfiles"
 
     def stage() -> None:
@@ -119,6 +123,7 @@ def board_steps(project: Project, bitstream: Path) -> list[Step]:
 
 
 def built_bitstream(project: Project) -> Path:
+    """Returns the path where the flow writes its bitstream."""
     return project.design / "bitfiles" / f"{_DESIGN}.bit"
 
 
@@ -134,7 +139,7 @@ def _passed(log: str, success: str, failure: str) -> None:
 
 
 def _check_timing(project: Project) -> None:
-    """Vivado writes a bitstream whether or not timing is met."""
+    """Raises unless timing is met, since Vivado writes a bitstream either way."""
     _made(built_bitstream(project))
     runs = project.design / "hw" / "project" / f"{_DESIGN}.runs" / "impl_1"
     report = max(runs.glob("*timing_summary*.rpt"), key=lambda p: p.stat().st_mtime, default=None)
@@ -151,10 +156,8 @@ def _check_timing(project: Project) -> None:
 
 
 def _check_programming(log: str) -> None:
-    """The script carries on after a failure, and complains of rmmod even when all is well."""
-    if failure := re.search(
-        r".*(no targets found|No supported FPGA|fpga configuration failed).*", log
-    ):
+    """Looks for known failures only: the script carries on after one, and always blames rmmod."""
+    if failure := _NOT_PROGRAMMED.search(log):
         raise JobError(f"the FPGA was not programmed: {failure[0].strip()}")
 
 

@@ -18,15 +18,17 @@ _MASTER, _WORKER, _STRANGER, _REDUCER = 1, 2, 3, 4
 
 
 def station(port: int) -> Station:
+    """Returns the addresses of the test host on a port."""
     ip = f"192.0.2.{100 + port % 100}"
     return Station(mac_for(ip), (ip, FIRST_SERVICE_PORT))
 
 
 def frame_to(port: int, packet: Packet, source: int = _WORKER) -> bytes:
+    """Returns a frame that carries a packet from the host on `source` to the one on `port`."""
     return pack_frame(Frame(station(source), station(port), packet))
 
 
-# Few, since the whole board's simulation is reported to fail beyond about eight.
+# The whole board's simulation is reported to fail with more than about eight entries.
 INITIAL_ENTRIES = on_board(
     [
         *(Entry("hosts", (station(p).mac,), "forward", (p,)) for p in (_MASTER, _WORKER, _REDUCER)),
@@ -39,7 +41,7 @@ INITIAL_ENTRIES = on_board(
 
 
 class FrameCase(TypedDict):
-    """Frames are in hexadecimal, and ports one-hot."""
+    """A test frame and its expected result. Frames are in hexadecimal, and ports one-hot."""
 
     frame: str
     src_port: int
@@ -49,6 +51,7 @@ class FrameCase(TypedDict):
 
 
 def cases() -> Iterator[FrameCase]:
+    """Yields each test frame with what the emulated board makes of it."""
     board = EmulatedBoard()
     for entry in INITIAL_ENTRIES:
         board.add(entry)

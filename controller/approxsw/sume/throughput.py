@@ -13,13 +13,15 @@ INTERVAL_SECONDS = 0.5
 
 
 class Throughput(NamedTuple):
+    """The rates over one interval, which ended `seconds` after the start."""
+
     seconds: float
     packets_a_second: float
     bits_a_second: float
 
 
 def readings(board: Board) -> Iterator[Throughput]:
-    """Of all frames that arrive, without their preamble and checksum."""
+    """Yields the rates of all arriving frames each interval, without preambles and checksums."""
     counters = Counters(board)
     counters.reset()
     began_at = then = time.monotonic()

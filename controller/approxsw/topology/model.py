@@ -7,6 +7,8 @@ from typing import NamedTuple
 
 
 class Port(NamedTuple):
+    """A numbered port of a switch."""
+
     switch: str
     number: int
 
@@ -16,6 +18,8 @@ class Port(NamedTuple):
 
 @dataclass(frozen=True)
 class Host:
+    """A host, its addresses, and the switch port that it is plugged into."""
+
     name: str
     ip: str
     mac: int
@@ -34,11 +38,13 @@ class Impairment:
 
 @dataclass(frozen=True)
 class Topology:
+    """A network of switches and hosts. A trunk is a link between two switches."""
+
     switches: tuple[str, ...]
     hosts: tuple[Host, ...]
     trunks: tuple[tuple[Port, Port], ...] = ()
     impairments: Mapping[Port, Impairment] = field(default_factory=dict)
-    """By a link's first switch port."""
+    """Each impaired link's settings, by its first switch port."""
 
     def host_at(self, ip: str) -> Host | None:
         return next((host for host in self.hosts if host.ip == ip), None)
@@ -46,7 +52,7 @@ class Topology:
 
 @dataclass(frozen=True)
 class Tls:
-    """Paths of PEM files. The client's own two are for servers that ask for them."""
+    """Paths of PEM files for TLS. `certificate` and `key` are for servers that check clients."""
 
     authority: str
     certificate: str | None = None
@@ -64,16 +70,17 @@ class Target:
 
 
 def mac_for(ip: str) -> int:
-    """A locally administered address that shows its host's IP address."""
+    """Returns a locally administered MAC address that ends in the host's IP address."""
     return int.from_bytes(b"\x02\x00" + socket.inet_aton(ip))
 
 
 def mac_text(mac: int) -> str:
+    """Returns a MAC address in hexadecimal, with colons."""
     return mac.to_bytes(6).hex(":")
 
 
 def loopback_topology() -> Topology:
-    """The paper's four ports, with a loopback address for each host."""
+    """Returns the paper's four-port switch, with a loopback address for each host."""
     ips = {number: f"127.0.0.{10 + number}" for number in range(1, 5)}
     hosts = (Host(f"h{n}", ip, mac_for(ip), Port("s1", n)) for n, ip in ips.items())
     return Topology(("s1",), tuple(hosts))

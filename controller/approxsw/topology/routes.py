@@ -16,6 +16,7 @@ class Routes:
 
 
 def plan_routes(topology: Topology) -> dict[str, Routes]:
+    """Returns each switch's routes, by its name."""
     routes = {switch: Routes() for switch in topology.switches}
     for turn, host in enumerate(topology.hosts):
         routes[host.port.switch].port_by_mac[host.mac] = host.port.number
@@ -32,7 +33,7 @@ def plan_routes(topology: Topology) -> dict[str, Routes]:
 def ports_on_way(
     topology: Topology, routes: Mapping[str, Routes], switch: str, host: Host
 ) -> Iterator[Port]:
-    """Those that a packet leaves by, from a switch to a host."""
+    """Yields the ports that a packet leaves by, on its way from a switch to a host."""
     far_ends = _far_ends(topology)
     while (port := Port(switch, routes[switch].port_by_mac[host.mac])) != host.port:
         yield port
@@ -41,7 +42,7 @@ def ports_on_way(
 
 
 def link_capacities(topology: Topology) -> dict[Port, float]:
-    """The bytes a second that can leave each port whose link has a bandwidth."""
+    """Returns the bytes a second that can leave each port whose link has a bandwidth."""
     far_ends = _far_ends(topology)
     return {
         end: link.megabits * 1e6 / 8
@@ -56,14 +57,13 @@ def _far_ends(topology: Topology) -> dict[Port, Port]:
 
 
 def tree_from(topology: Topology, root: str, turn: int = 0) -> list[tuple[Port, Port]]:
-    """A breadth-first tree of trunks, the end nearer the root first.
+    """Returns a breadth-first tree of trunks, each with the end nearer the root first.
 
     `turn` rotates the choice among equal paths, which spreads hosts over the spines.
     """
     trunks: defaultdict[str, deque[tuple[Port, Port]]] = defaultdict(deque)
-    for one, other in topology.trunks:
-        trunks[one.switch].append((one, other))
-        trunks[other.switch].append((other, one))
+    for near, far in _far_ends(topology).items():
+        trunks[near.switch].append((near, far))
 
     tree = []
     reached = {root}

@@ -1,16 +1,9 @@
 """The shape of a topology file. docs/topologies.md describes it."""
 
 from ipaddress import IPv4Interface
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    BeforeValidator,
-    ConfigDict,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 VERSION = 1
 MAX_PORT = 254
@@ -42,7 +35,7 @@ def _share(value: object) -> object:
 
 
 def _by_name(value: object) -> object:
-    """Nodes without settings may be a plain list."""
+    """Turns a plain list of names into nodes without settings."""
     if isinstance(value, list) and all(isinstance(name, str) for name in value):
         if len(set(value)) < len(value):
             raise ValueError("a name is listed twice")
@@ -51,6 +44,8 @@ def _by_name(value: object) -> object:
 
 
 Name = Annotated[str, AfterValidator(_name)]
+_Spec = TypeVar("_Spec")
+_Nodes = Annotated[dict[Name, _Spec], BeforeValidator(_by_name)]
 
 
 class _Strict(BaseModel):
@@ -58,12 +53,16 @@ class _Strict(BaseModel):
 
 
 class HostSpec(_Strict):
+    """A host's settings in a topology file."""
+
     ip: IPv4Interface | None = None
     mac: Annotated[str, Field(pattern=r"^[0-9a-f]{2}([:-][0-9a-f]{2}){5}$")] | None = None
     commands: Any = None
 
 
 class SwitchSpec(_Strict):
+    """A switch's settings. `hosts` is a number of hosts to create and attach to it."""
+
     hosts: Annotated[int, Field(ge=0, le=MAX_PORT)] = 0
     runtime_json: Any = None
     cli_input: Any = None
@@ -73,6 +72,8 @@ class SwitchSpec(_Strict):
 
 
 class LinkSpec(_Strict):
+    """A link's ends, with its delay in ms, its bandwidth in Mbit/s and its share of loss."""
+
     ends: tuple[str, str]
     delay: Annotated[float, BeforeValidator(_milliseconds), Field(ge=0)] = 0.0
     bandwidth: Annotated[float, Field(gt=0)] | None = None
@@ -85,26 +86,22 @@ class LinkSpec(_Strict):
             case [one, other, dict(options)]:
                 return {**options, "ends": (one, other)}
             case [one, other, *rest] if len(rest) <= 2:
-                return {
-                    "ends": (one, other),
-                    **dict(zip(("delay", "bandwidth"), rest, strict=False)),
-                }
+                options = dict(zip(("delay", "bandwidth"), rest, strict=False))
+                return {"ends": (one, other), **options}
         raise ValueError('a link is a list of two ends, such as ["h1", "s1-p1"], then any options')
 
 
 class TopologySpec(_Strict):
+    """A whole topology file."""
+
     version: int = VERSION
-    hosts: Annotated[dict[Name, HostSpec], BeforeValidator(_by_name)] = {}
-    switches: Annotated[
-        dict[Name, SwitchSpec],
-        BeforeValidator(_by_name),
-        Field(min_length=1, max_length=MAX_SWITCHES),
-    ]
+    hosts: _Nodes[HostSpec] = {}
+    switches: Annotated[_Nodes[SwitchSpec], Field(min_length=1, max_length=MAX_SWITCHES)]
     links: list[LinkSpec] = []
 
     @property
     def ignored(self) -> list[str]:
-        """Settings of p4lang/tutorials that the controller and the routes take the place of."""
+        """The file's p4lang/tutorials settings that the controller and its routes replace."""
         nodes: list[BaseModel] = [*self.hosts.values(), *self.switches.values()]
         given = {field for node in nodes for field in node.model_fields_set}
         return sorted(given - {"ip", "mac", "hosts"})

@@ -12,6 +12,8 @@ from approxsw.topology.schema import MAX_HOSTS, MAX_PORT, HostSpec, LinkSpec, To
 
 
 class WiringError(ValueError):
+    """A mistake in a topology, with its place in the file."""
+
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(f"{place}: {problem}")
 
@@ -22,6 +24,7 @@ class _End(NamedTuple):
 
 
 def wire(spec: TopologySpec) -> Topology:
+    """Returns the checked topology that a file describes, or raises `WiringError`."""
     hosts, links = _expand(spec)
     ends = {
         place: [_end(place, e, hosts, spec) for e in link.ends] for place, link in links.items()
@@ -75,7 +78,7 @@ def _end(place: str, text: str, hosts: dict[str, HostSpec], spec: TopologySpec) 
 
 
 class _Ports:
-    """Ports that the file names are set aside before any other is given out."""
+    """Gives out switch ports, after setting aside those that the file names."""
 
     def __init__(self, ends: dict[str, list[_End]], spec: TopologySpec) -> None:
         users: dict[Port, str] = {}
@@ -118,13 +121,9 @@ def _addressed(hosts: dict[str, HostSpec], attachments: dict[str, Port]) -> Iter
 
 def _check_connected(topology: Topology) -> None:
     first = topology.hosts[0]
-    reached = {
-        first.port.switch,
-        *(far.switch for _, far in tree_from(topology, first.port.switch)),
-    }
+    root = first.port.switch
+    reached = {root, *(far.switch for _, far in tree_from(topology, root))}
     for host in topology.hosts:
         if host.port.switch not in reached:
-            problem = (
-                f"{host.name} is cut off: no links lead from {host.port.switch} to {first.name}"
-            )
-            raise WiringError(f"hosts.{host.name}", problem)
+            reason = f"no links lead from {host.port.switch} to {first.name}"
+            raise WiringError(f"hosts.{host.name}", f"{host.name} is cut off: {reason}")

@@ -2,21 +2,13 @@
 
 from collections.abc import Iterator
 
+from approxsw.softswitch.translator.c_syntax import block, c_type, identifier, mask
 from approxsw.softswitch.translator.expressions import expression
-from approxsw.softswitch.translator.fields import (
-    Field,
-    Fields,
-    Json,
-    UnsupportedError,
-    block,
-    c_type,
-    check_width,
-    identifier,
-    mask,
-)
+from approxsw.softswitch.translator.fields import Field, Fields, Json, UnsupportedError, check_width
 
 
 def state_declaration(program: Json) -> Iterator[str]:
+    """Yields the C struct of registers and counters, and a function that finds counter cells."""
     members = []
     for register in program["register_arrays"]:
         check_width(f"the register {register['name']}", register["bitwidth"])
@@ -36,6 +28,7 @@ def state_declaration(program: Json) -> Iterator[str]:
 
 
 def action_functions(program: Json, fields: Fields) -> Iterator[str]:
+    """Yields a C function for each action."""
     for action in program["actions"]:
         for parameter in action["runtime_data"]:
             check_width(f"the parameter {parameter['name']}", parameter["bitwidth"])
@@ -48,6 +41,7 @@ def action_functions(program: Json, fields: Fields) -> Iterator[str]:
 
 
 def primitive(call: Json, fields: Fields) -> Iterator[str]:
+    """Yields the C statements for one call of a primitive."""
     operands = call["parameters"]
 
     def name(position: int) -> str:

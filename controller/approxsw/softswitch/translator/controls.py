@@ -2,16 +2,18 @@
 
 from collections.abc import Iterator
 
+from approxsw.softswitch.translator.c_syntax import block, identifier
 from approxsw.softswitch.translator.expressions import constant, expression
-from approxsw.softswitch.translator.fields import Fields, Json, UnsupportedError, block, identifier
+from approxsw.softswitch.translator.fields import Fields, Json, UnsupportedError
 
 
 def keyed_tables(program: Json) -> list[Json]:
-    """The tables that a controller can write. A table's place here is its number in the core."""
+    """Returns the tables that a controller can write, in the order that the core numbers them."""
     return [t for pipeline in program["pipelines"] for t in pipeline["tables"] if t["key"]]
 
 
 def table_declarations(program: Json) -> Iterator[str]:
+    """Yields the C declarations of the number of tables and of their shapes."""
     tables = keyed_tables(program)
     arguments = max(len(action["runtime_data"]) for action in program["actions"])
     yield f"#define TABLES {len(tables)}"
@@ -20,6 +22,7 @@ def table_declarations(program: Json) -> Iterator[str]:
 
 
 def control_functions(program: Json, fields: Fields) -> Iterator[str]:
+    """Yields a C function each for ingress and egress."""
     numbers = {table["name"]: number for number, table in enumerate(keyed_tables(program))}
     for pipeline in program["pipelines"]:
         body = ["const uint64_t *hit;", _go_to(pipeline["init_table"])]

@@ -3,12 +3,7 @@
 BMv2 computes without bounds and p4c masks each result to its width, so wrapping changes nothing.
 """
 
-from approxsw.softswitch.translator.fields import (
-    Fields,
-    Json,
-    UnsupportedError,
-    check_width,
-)
+from approxsw.softswitch.translator.fields import Fields, Json, UnsupportedError, check_width
 
 _INFIX = {op: op for op in ("+", "-", "*", "&", "|", "^", "==", "!=", "<", "<=", ">", ">=")}
 _INFIX |= {"and": "&&", "or": "||"}
@@ -18,6 +13,7 @@ _SHIFTS = {"<<": "shift_left", ">>": "shift_right"}
 
 
 def expression(node: Json, fields: Fields) -> str:
+    """Returns the C for an expression or an operand."""
     if "op" in node:
         return _operation(node, fields)
     value = node["value"]
@@ -37,6 +33,7 @@ def expression(node: Json, fields: Fields) -> str:
 
 
 def constant(text: str) -> str:
+    """Returns the C literal for a hexadecimal constant."""
     value = int(text, 16)
     if value < 0:
         raise UnsupportedError(f"the negative constant {text}")

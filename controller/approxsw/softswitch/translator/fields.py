@@ -1,9 +1,10 @@
 """A program's headers and metadata, as members of one C struct."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
+
+from approxsw.softswitch.translator.c_syntax import block, c_type, identifier, mask
 
 Json = dict[str, Any]
 
@@ -16,6 +17,8 @@ class UnsupportedError(Exception):
 
 @dataclass(frozen=True)
 class Field:
+    """A header or metadata field, which prints as the C that refers to it."""
+
     member: str
     width: int
 
@@ -42,15 +45,15 @@ class Run:
 
 
 class Fields:
+    """All of a program's fields, by header and name."""
+
     def __init__(self, program: Json) -> None:
         types = {header_type["name"]: header_type for header_type in program["header_types"]}
         self._fields: dict[tuple[str, str], Field] = {}
         self._headers: dict[str, list[Field]] = {}
         for header in program["headers"]:
-            name = header["name"]
-            self._headers[name] = [
-                self._add(name, *field) for field in types[header["header_type"]]["fields"]
-            ]
+            name, declared = header["name"], types[header["header_type"]]["fields"]
+            self._headers[name] = [self._add(name, *field) for field in declared]
             self._add(name, "$valid$", 1)
 
     def _add(self, header: str, name: str, width: int | str, signed: bool = False) -> Field:
@@ -82,6 +85,7 @@ class Fields:
 
 
 def runs(fields: Iterable[Field]) -> Iterator[Run]:
+    """Groups fields into the shortest runs that end on a byte boundary."""
     offset = 0
     pending: list[Field] = []
     for field in fields:
@@ -98,23 +102,6 @@ def runs(fields: Iterable[Field]) -> Iterator[Run]:
 
 
 def check_width(what: str, width: int) -> None:
+    """Refuses anything wider than a 64-bit word."""
     if width > WORD_BITS:
         raise UnsupportedError(f"{what}: {width} bits, where the limit is {WORD_BITS}")
-
-
-def c_type(width: int) -> str:
-    return f"uint{next(size for size in (8, 16, 32, 64) if width <= size)}_t"
-
-
-def mask(width: int) -> str:
-    return f"UINT64_C({(1 << width) - 1:#x})"
-
-
-def identifier(name: str) -> str:
-    return re.sub(r"\W", "_", name, flags=re.ASCII)
-
-
-def block(opening: str, body: Iterable[str], closing: str = "}") -> Iterator[str]:
-    yield f"{opening} {{"
-    yield from (f"    {line}" for line in body)
-    yield closing

@@ -3,20 +3,13 @@
 from collections.abc import Iterator
 
 from approxsw.softswitch.translator.actions import primitive
+from approxsw.softswitch.translator.c_syntax import block, identifier
 from approxsw.softswitch.translator.expressions import constant, expression
-from approxsw.softswitch.translator.fields import (
-    Fields,
-    Json,
-    UnsupportedError,
-    block,
-    check_width,
-    identifier,
-    runs,
-)
+from approxsw.softswitch.translator.fields import Fields, Json, UnsupportedError, check_width, runs
 
 
 def parse_function(program: Json, fields: Fields) -> Iterator[str]:
-    """The function returns where the payload starts. As in BMv2, a short packet goes on."""
+    """Yields the C parser, which returns the payload's offset. As in BMv2, short packets go on."""
     [parser] = program["parsers"]
     body = ["size_t offset = 0;", "uint64_t word;", _go_to(parser["init_state"])]
     for state in parser["parse_states"]:
@@ -74,6 +67,7 @@ def _fail(program: Json, error: str) -> list[str]:
 
 
 def deparse_function(program: Json, fields: Fields) -> Iterator[str]:
+    """Yields the C deparser, which writes the valid headers and returns their size."""
     [deparser] = program["deparsers"]
     if deparser.get("primitives"):
         raise UnsupportedError("primitives in the deparser")
@@ -90,6 +84,7 @@ def deparse_function(program: Json, fields: Fields) -> Iterator[str]:
 
 
 def checksum_functions(program: Json, fields: Fields) -> Iterator[str]:
+    """Yields the C functions that verify and update checksums."""
     calculations = {calculation["name"]: calculation for calculation in program["calculations"]}
     for purpose in ("verify", "update"):
         body: list[str] = []

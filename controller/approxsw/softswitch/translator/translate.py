@@ -18,6 +18,7 @@ _UNSUPPORTED_SECTIONS = (
 
 
 def translate(config: bytes) -> str:
+    """Returns the C header for a program in BMv2's JSON."""
     program = json.loads(config)
     for section in _UNSUPPORTED_SECTIONS:
         if program.get(section):

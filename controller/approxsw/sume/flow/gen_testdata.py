@@ -15,7 +15,7 @@ PCAP_HEADER = struct.pack("<IHHiIII", 0xA1B2C3D4, 2, 4, 0, 0, 65535, 1)
 
 def write_pcap(name, frames):
     # type: (str, list[tuple[int, str]]) -> None
-    """The simulation sends each frame at its number's microsecond."""
+    """Writes numbered frames, if any. The simulation sends each at its number's microsecond."""
     if frames:
         with open(name, "wb") as pcap:
             pcap.write(PCAP_HEADER)
@@ -26,13 +26,14 @@ def write_pcap(name, frames):
 
 def sume_metadata(frame, src_port, dst_port=0, send_digest=False):
     # type: (str, int, int, bool) -> str
-    """32 digits, of which the five queue sizes and `drop` are 0."""
+    """Returns a frame's metadata as 32 hex digits. The five queue sizes and `drop` are 0."""
     fields = struct.pack("!10xBxBBH", send_digest, dst_port, src_port, len(frame) // 2)
     return str(binascii.hexlify(fields).decode())
 
 
 def main():
     # type: () -> None
+    """Writes the tuple files and captures into the current folder."""
     with open(os.path.join(os.path.dirname(os.path.abspath(__file__)), "cases.json")) as source:
         cases = list(enumerate(json.load(source)))
 

@@ -11,7 +11,7 @@ if MYPY:
 
 
 class Printed:
-    """The API prints its statuses and errors, and returns nothing."""
+    """Collects printed text, since the API prints its statuses and errors and returns nothing."""
 
     text = ""
 
@@ -26,7 +26,7 @@ class Printed:
 
 def native(value):
     # type: (Any) -> Any
-    """The API refuses `unicode`, which is what Python 2 reads from JSON."""
+    """Converts JSON's strings to `str`. Python 2 reads them as `unicode`, which the API refuses."""
     if isinstance(value, list):
         return [native(item) for item in value]
     return value if isinstance(value, int) else str(value)
@@ -34,7 +34,8 @@ def native(value):
 
 def serve():
     # type: () -> None
-    # The API's C libraries print too.
+    """Answers each request on standard input with the calls' results and what they printed."""
+    # The API's C libraries print too, so answers get a descriptor of their own.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     sys.path.insert(0, os.getcwd())
@@ -44,7 +45,7 @@ def serve():
         printed = sys.stdout = sys.stderr = Printed()
         try:
             results = [getattr(modules[module], function)(*arguments) for arguments in calls]
-        except SystemExit:  # Its answer to an entry that does not fit the table.
+        except SystemExit:  # The API exits when an entry does not fit the table.
             results = []
         finally:
             sys.stdout, sys.stderr = sys.__stdout__, sys.__stderr__
