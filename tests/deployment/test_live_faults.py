@@ -23,6 +23,9 @@ for burst in range({BURSTS}):
     time.sleep(0.2 if str(task) in sys.argv[1:] and not attempt else 0.02)
     print("".join(f"task{{task}}key{{n}}\\t1\\n" for n in range(burst + 1)), end="", flush=True)
     print(end=".", file=open("bursts", "a"))
+while task == {TASKS - 1} and not os.path.exists("struck"):  # The job must outlast its fault.
+    print(f"task{{task}}key0\\t0\\n" * 10, end="", flush=True)
+    time.sleep(0.02)
 """
 EXACT = {f"task{task}key{n}": BURSTS - n for task in range(TASKS) for n in range(BURSTS)}
 
@@ -30,13 +33,17 @@ EXACT = {f"task{task}key{n}": BURSTS - n for task in range(TASKS) for n in range
 def strike(fault, rng, shell, job):
     """Returns the message of a failure that this fault would excuse, if any."""
     if fault in ("controller", "switch"):
-        kill(rng, shell.processes(f"{fault}_daemon"))
+        kill(rng, lambda: shell.processes(f"{fault}_daemon"))
         return "the embedded switch s1 has died" if fault == "switch" else None
     if fault == "mapper":
-        kill(rng, [p for p in shell.processes("-S mapper.py") if is_mapper(p)])
+        kill(rng, lambda: [p for p in shell.processes("-S mapper.py") if is_mapper(p)])
     elif fault in ("worker", "reducer"):
-        forks = [p for p in shell.processes("-m approxsw run") if p.pid != job.pid]
-        kill(rng, [p for p in forks if is_reducer(p, shell) == (fault == "reducer")])
+
+        def forks():
+            found = [p for p in shell.processes("-m approxsw run") if p.pid != job.pid]
+            return [p for p in found if is_reducer(p, shell) == (fault == "reducer")]
+
+        kill(rng, forks)
         return "has died" if fault == "reducer" else None
     elif fault == "loss":
         drop(shell, f"numgen random mod 100 < {rng.randint(1, 15)}")
@@ -61,9 +68,15 @@ def is_reducer(process, shell):
     return f"pid={process.pid}," in subprocess.check_output(command, text=True)
 
 
-def kill(rng, processes):
-    with suppress(psutil.Error, IndexError):  # The job may be just ending.
-        rng.choice(processes).kill()
+def kill(rng, find):
+    """Kills one of the processes that `find` gives. The test fails if there never is one."""
+
+    def killed_one():
+        with suppress(psutil.NoSuchProcess, IndexError):
+            rng.choice(find()).kill()
+            return True
+
+    wait_until(killed_one)
 
 
 def drop(shell, *matches):
@@ -87,6 +100,7 @@ def test_a_job_is_right_about_its_result_or_fails_clearly(shell, seed, record_pr
         bursts, moment = shell.write("bursts", ""), rng.randrange(1, (TASKS - 2) * BURSTS)
         wait_until(lambda: len(shell.read(bursts)) >= moment)
         excuse = strike(fault, rng, shell, job)
+        shell.write("struck", "")
         job.wait(60)
         _, message = shell.finish(job, status=int(job.returncode != 0))
         wait_until(lambda: not shell.processes())
@@ -95,6 +109,7 @@ def test_a_job_is_right_about_its_result_or_fails_clearly(shell, seed, record_pr
         record_property("outcome", f"{fault}: failed")
         assert excuse and excuse in message and not (shell.folder / "out").exists()
         return
+    assert fault not in ("switch", "reducer"), "a job cannot outlive these"
     report, rows = shell.report(), map(str.split, shell.read("out").decode().splitlines())
     record_property("outcome", f"{fault}: {'exact' if report['exact'] else 'approximate'}")
     sums = Counter({key: int(value) for key, value in rows})

@@ -1,4 +1,4 @@
-"""Seeded jobs with loss, repeats, reordering, a dying controller and a killed worker.
+"""Seeded jobs with loss, repeats, reordering, a dying controller, splits, kills and failures.
 
 `make soak` runs 2,000 of them.
 """
@@ -10,6 +10,8 @@ from functools import partial
 
 import pytest
 
+from approxsw.errors import JobError
+from approxsw.job.master.attempts import Reason
 from approxsw.job.master.ledger import Ledger
 from approxsw.lab.simulation.cluster import Cluster
 from approxsw.lab.simulation.network import Faults
@@ -33,6 +35,36 @@ def random_job(rng):
     ]
 
 
+def start(seed):
+    """Returns a job that is about to meet its faults, with its scripts and its method."""
+    rng = random.Random(seed)
+    scripts = random_job(rng)
+    cluster = Cluster(Faults(*(rng.choice([0.1, rng.uniform(0, 0.1)]) for _ in range(3))), seed)
+    dies_at = rng.uniform(0, 6)
+    cluster.clock.at(dies_at, cluster.kill_controller)
+    if rng.random() < 0.5:
+        cluster.clock.at(dies_at + rng.uniform(0, 2), cluster.start_controller)
+    method = rng.choice([*Method, Method.BACKUP])
+    workers, reducers = rng.choice([4, 16, 32]), rng.choice([1, 1, 3])
+    job = cluster.submit(scripts, Settings(method, seed), workers, reducers=reducers, retries=3)
+
+    def strike():
+        """Picks among the attempts that are running now, so that no fault misses."""
+        if running := sorted(job.master.schedule.running):
+            task, number = max(rng.choices(running, k=2), key=lambda attempt: attempt.number)
+            rng.choice([job.kill, partial(job.fail, error=JobError("status 1"))])(task, number)
+
+    def split():
+        if tasks := [t.id for t in job.master.ledger.tasks if t.running and not t.restarted]:
+            job.split(rng.choice(tasks), rng.choice([2, 5]))
+
+    for _ in range(rng.randint(1, 3)):
+        cluster.clock.at(rng.uniform(0, 1.5), strike)
+    if rng.random() < 0.4:
+        cluster.clock.at(rng.uniform(0, 1), split)
+    return job, scripts, method
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_job_ends_closes_each_task_once_and_is_exact_unless_it_says_otherwise(seed, monkeypatch):
     closings, close = Counter(), Ledger.close
@@ -42,24 +74,14 @@ def test_a_job_ends_closes_each_task_once_and_is_exact_unless_it_says_otherwise(
         close(ledger, entry, *arguments)
 
     monkeypatch.setattr(Ledger, "close", counted_close)
-    rng = random.Random(seed)
-    scripts = random_job(rng)
-    cluster = Cluster(Faults(*(rng.choice([0.1, rng.uniform(0, 0.1)]) for _ in range(3))), seed)
-    dies_at = rng.uniform(0, 6)
-    cluster.clock.at(dies_at, cluster.kill_controller)
-    if rng.random() < 0.5:
-        cluster.clock.at(dies_at + rng.uniform(0, 2), cluster.start_controller)
+    job, scripts, method = start(seed)
 
-    method = rng.choice(list(Method))
-    workers, reducers = rng.choice([4, 16, 32]), rng.choice([1, 1, 3])
-    job = cluster.submit(scripts, Settings(method, seed), workers, reducers=reducers)
-    cluster.clock.at(rng.uniform(0, 3), partial(job.kill, rng.randrange(len(scripts))))
     result = job.finish()
 
     assert closings == dict.fromkeys(range(len(scripts)), 1)
     proxied = [result.report.task_details[n] for n in result.proxied_tasks]
-    assert result.exact == (not proxied)
-    assert method.proxies or result.exact
+    assert not result.exact or result.sums == exact_sums(scripts)
+    assert result.exact or (method.proxies and any(t.proxy for t in job.master.ledger.tasks))
     assert sum(t.size for t in proxied) <= 0.25 * sum(max(s.size, 1) for s in scripts)
 
     # What finished is there exactly once, and all else is accounted for in the report.
@@ -74,4 +96,18 @@ def test_a_job_ends_closes_each_task_once_and_is_exact_unless_it_says_otherwise(
         assert sum(result.sums.values()) + total.unattributed == total.value
     else:
         assert surplus.total() == arrived
-    assert all(t.shortfall >= 0 for t in proxied)
+    for t in proxied:
+        assert t.records <= exact_sums([scripts[t.id]]).total()
+        # Each of several reducers fills up its own share, so only one keeps to the whole budget.
+        room = job.master.ledger.tasks[t.id].proxy.expected_records - t.records
+        assert sum(t.stand_ins.values()) <= max(room, 0) or result.report.reducers > 1
+
+
+def test_the_seeds_meet_every_kind_of_attempt(caplog):
+    winners = set()
+    for seed in range(40):
+        job, _, _ = start(seed)
+        job.finish()
+        winners |= {task.winner and task.winner.reason for task in job.master.ledger.tasks}
+    assert winners == {*Reason, None}
+    assert all(text in caplog.text for text in ("was killed", "status 1", "a part has failed"))

@@ -80,7 +80,7 @@ def test_without_overload_nothing_is_shed():
 def test_totals_are_unbiased_and_intervals_cover(kind):
     scripts = flood(value=VALUES[kind], seconds=4)
     truth = true_sums(scripts)
-    total, errors, covered, keys_covered = truth.total(), [], [], []
+    total, errors, covered, distances, keys_covered = truth.total(), [], [], [], []
     for seed in range(RUNS):
         settings = replace(WAIT, seed=seed)
         result = submit(
@@ -89,11 +89,15 @@ def test_totals_are_unbiased_and_intervals_cover(kind):
         assert kept_share(result) < 0.7
         errors.append(float(sum(result.sums.values()) / total - 1))
         covered.append(result.report.total.low <= total <= result.report.total.high)
+        low, value, high = (getattr(result.report.total, end) for end in ("low", "value", "high"))
+        distances.append((value - float(total)) / ((high - low) / 2 or 1))
         keys_covered += (low <= truth[k] <= high for k, (low, high) in result.intervals.items())
     print(f"{kind}: bias {fmean(errors):.3%} ± {stdev(errors) / RUNS**0.5:.3%}")
     print(f"{kind}: totals covered {fmean(covered):.1%}, keys {fmean(keys_covered):.1%}")
     assert abs(fmean(errors)) <= 3.5 * stdev(errors) / RUNS**0.5
-    assert fmean(covered) >= 0.95 - 3 * (0.95 * 0.05 / RUNS) ** 0.5
+    # Few runs can say little of coverage, so each total's distance from the truth is checked too.
+    assert fmean(covered) >= max(0.95 - 3 * (0.95 * 0.05 / RUNS) ** 0.5, 0.9)
+    assert fmean(distance**2 for distance in distances) ** 0.5 <= 1.25 / 1.96
     assert fmean(keys_covered) >= 0.95
 
 

@@ -9,6 +9,8 @@ from approxsw.topology.model import Topology
 
 
 class BoardNetwork(Network):
+    """A network whose switch is an emulated NetFPGA-SUME."""
+
     def __init__(self, clock: Clock, topology: Topology, faults: Faults, seed: int) -> None:
         super().__init__(clock, topology, faults, seed)
         board = EmulatedBoard()

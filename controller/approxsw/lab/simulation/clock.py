@@ -9,6 +9,8 @@ Action = Callable[[], object]
 
 
 class Clock:
+    """Runs actions in the order of their virtual times."""
+
     def __init__(self) -> None:
         self.now = 0.0
         self._events: list[tuple[float, int, Action]] = []

@@ -13,6 +13,8 @@ from approxsw.wire.packet import Address, Packet
 
 
 class ControllerHost:
+    """Runs a controller, until it is made to die."""
+
     def __init__(self, clock: Clock, network: Network, controller: Controller, switch: str) -> None:
         self.controller: Controller | None = controller
         self._clock = clock
@@ -37,6 +39,8 @@ class ControllerHost:
 
 
 class ReducerHost:
+    """Runs a reducer."""
+
     def __init__(self, clock: Clock, network: Network, reducer: Reducer) -> None:
         address = reducer.plan.reducers[reducer.number]
         self._reducer = reducer

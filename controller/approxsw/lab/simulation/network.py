@@ -38,7 +38,7 @@ class Faults:
 
 
 class Network:
-    """To a controller, this is the switch's driver."""
+    """Carries the hosts' packets through one switch. To a controller, it is the driver."""
 
     geometry = V1MODEL
 

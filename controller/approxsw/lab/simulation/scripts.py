@@ -18,5 +18,6 @@ class Script:
         return self.seconds * (self.slowdown if attempt == 0 else 1.0)
 
     def part(self, number: int, parts: int) -> "Script":
+        """Returns one of several equal ranges of the task."""
         start, end = (len(self.bursts) * n // parts for n in (number, number + 1))
-        return replace(self, bursts=self.bursts[start:end], seconds=self.seconds / parts)
+        return replace(self, bursts=self.bursts[start:end] or [b""], seconds=self.seconds / parts)
