@@ -2,6 +2,7 @@ from approxsw.startup import load
 
 
 def main() -> None:
+    """Runs the `approxsw` command."""
     load("approxsw.cli.main").main()
 
 

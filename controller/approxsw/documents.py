@@ -21,11 +21,14 @@ _Spec = TypeVar("_Spec", bound=BaseModel)
 
 
 class DocumentError(Exception):
+    """A mistake in a document, and its place."""
+
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(f"{place}: {problem}")
 
 
 def parse(content: bytes, spec: type[_Spec], version: int) -> _Spec:
+    """Returns JSON of this version as a `spec`, or raises `DocumentError`."""
     if len(content) > MAX_FILE_BYTES:
         raise DocumentError("size", "the file may have at most 1 MiB")
     try:
@@ -49,6 +52,7 @@ def parse(content: bytes, spec: type[_Spec], version: int) -> _Spec:
 
 
 def without_repeats(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Returns a JSON object's members as a dict, and refuses a name that appears twice."""
     members: dict[str, Any] = {}
     for key, value in pairs:
         if key in members:

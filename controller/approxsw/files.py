@@ -50,7 +50,7 @@ def check_destinations(names: Sequence[str], inputs: Iterable[Path] = ()) -> Non
 
 
 def write_together(contents: Sequence[tuple[str, Content]]) -> None:
-    """No old file is replaced until all the new ones are safely on disk."""
+    """Writes all the files. No old one is replaced until every new one is safely on disk."""
     with ExitStack() as stack:
         drafts = {}
         for name, content in contents:
@@ -70,6 +70,7 @@ def write_together(contents: Sequence[tuple[str, Content]]) -> None:
 
 
 def blocks_of(content: Content) -> Iterable[bytes]:
+    """Returns content as blocks, whether it is one block or many."""
     return [content] if isinstance(content, bytes) else content
 
 
@@ -95,7 +96,7 @@ def _writing(name: str) -> Iterator[None]:
 
 
 def is_stream(name: str) -> bool:
-    """Standard output, a device or a pipe. These cannot be replaced, so they are written to."""
+    """Returns whether the name is stdout, a device or a pipe, which cannot be replaced."""
     if name in (STDOUT, "/dev/stdout", "/dev/stderr"):
         return True
     return os.path.exists(name) and not os.path.isfile(name) and not os.path.isdir(name)

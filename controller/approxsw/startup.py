@@ -7,7 +7,7 @@ from types import ModuleType
 
 
 def load(name: str) -> ModuleType:
-    """Imports make no garbage, and searching them for it is a third of a short process's work."""
+    """Imports a module with the garbage collector off, saving a third of a short process's work."""
     gc.disable()
     module = import_module(name)
     gc.freeze()

@@ -71,7 +71,7 @@ class Child:
         tell(self.channel, None)
 
     def wait(self) -> int:
-        """Returns the exit code. A child that will not end, or has crashed, is swept up."""
+        """Ends the child and returns its exit code. If it hangs or fails, its session is killed."""
         self.ask_to_end()
         with suppress(EOFError, OSError):
             while self.channel.poll(_GRACE_SECONDS):
@@ -86,6 +86,7 @@ class Child:
 
 
 def serve_until_closed(serve: Callable[[Channel], None], channel: Channel) -> None:
+    """Runs `serve` until its channel closes, and sends back the error that stops it."""
     with suppress(EOFError, ConnectionError):
         try:
             serve(channel)
@@ -94,23 +95,26 @@ def serve_until_closed(serve: Callable[[Channel], None], channel: Channel) -> No
 
 
 def tell(channel: Channel, order: object) -> None:
+    """Sends a message, and ignores a closed channel."""
     # A process that has died is noticed when its channel is next read.
     with suppress(OSError):
         channel.send_bytes(pickle.dumps(order))  # `send` builds a new pickler each time.
 
 
 def next_order(channel: Channel) -> Any:
+    """Returns the next message. Raises `EOFError` on None, which is the order to end."""
     if (order := channel.recv()) is None:
         raise EOFError
     return order
 
 
 def adopt_orphans() -> None:
-    """Keeps a mapper's children in reach, even those that detach themselves."""
+    """Makes this process the parent of its orphaned descendants, so that it can kill them."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def kill_descendants() -> None:
+    """Kills and reaps every descendant of this process."""
     with suppress(ChildProcessError):
         while True:
             if os.waitpid(-1, os.WNOHANG)[0] == 0:
@@ -121,6 +125,7 @@ def kill_descendants() -> None:
 
 
 def describe_exit(code: int) -> str:
+    """Returns how a process ended, in words that follow its name."""
     if code < 0:
         return f"was killed by signal {-code} ({signal.strsignal(-code)})"
     return f"exited with status {code}"

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class RunningTask:
+    """One running task, as the progress display shows it."""
+
     id: int
     input: str
     seconds: float
@@ -17,6 +19,8 @@ class RunningTask:
 
 @dataclass(frozen=True)
 class Progress:
+    """How many tasks a job has, how many are closed, and which are running."""
+
     tasks: int
     closed: int
     running: Sequence[RunningTask]

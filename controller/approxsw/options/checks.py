@@ -32,6 +32,7 @@ def choose_settings(
     *,
     sums: bool = True,
 ) -> Settings:
+    """Returns the policy's settings for these options, or raises `InputError`."""
     if paper and max_proxied != Settings.max_proxied:
         raise InputError("--paper sets no limit on proxies, so it does not go with --max-proxied")
     try:
@@ -64,6 +65,7 @@ def choose_method(
 
 
 def choose_weight(weight: float | None, settings: Settings, *, shed: bool) -> float:
+    """Returns the job's weight under overload, which is 0 if it is never shed."""
     if weight is not None and not shed:
         raise InputError("--weight only counts under overload, so it needs --shed")
     if weight is not None and not 1 / MAX_WEIGHT <= weight <= MAX_WEIGHT:
@@ -75,6 +77,7 @@ def choose_weight(weight: float | None, settings: Settings, *, shed: bool) -> fl
 
 
 def choose_memory(shuffle_memory: Size, memory_limit: Size | None, reducers: int) -> Memory:
+    """Returns each reducer's buffer sizes, from `--shuffle-memory` and `--memory-limit`."""
     limit = None if memory_limit is None else _bytes(memory_limit, "--memory-limit")
     return Memory.of(_bytes(shuffle_memory, "--shuffle-memory"), limit, reducers)
 
@@ -93,12 +96,14 @@ def _bytes(size: Size, option: str) -> int:
 
 
 def default_workers() -> int:
+    """Returns one worker for each core that this process may use, up to the limit."""
     return min(len(os.sched_getaffinity(0)), MAX_WORKERS)
 
 
 def check_limits(
     tasks: int | None, workers: int | None, stall_timeout: float, finish_within: float | None = None
 ) -> None:
+    """Raises `InputError` for a count or a time that is out of range."""
     if tasks is not None and not 1 <= tasks <= MAX_TASKS:
         raise InputError(f"--tasks must be from 1 to {MAX_TASKS:,}")
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
@@ -112,6 +117,7 @@ def check_limits(
 def check_together(
     settings: Settings, *, intervals: bool, policy: str | None, sums: bool = True
 ) -> None:
+    """Raises `InputError` if `--intervals` or `--policy` conflicts with another option."""
     if intervals and not sums:
         raise InputError("--intervals are for sums, so they do not go with a --reducer")
     if intervals and settings.method.proxies and not settings.method.estimates:

@@ -39,6 +39,8 @@ _UNSUPPORTED = re.compile(r"stream\..*|.*comparator.*")
 
 
 class Stages(NamedTuple):
+    """A job's checked commands, with the files and counts that go with them."""
+
     mapper: Mapper | None
     streaming: Streaming
     reducers: int
@@ -119,7 +121,7 @@ class StreamingOptions(OptionGroup):
         )
 
     def _with_definitions(self) -> Self:
-        """An option of ours comes before a setting of Hadoop's."""
+        """Fills unset options from Hadoop's `-D` settings."""
         found: dict[str, Any] = {}
         for name, value in self._definitions.items():
             if name in _NUMBERS:
@@ -149,7 +151,7 @@ class StreamingOptions(OptionGroup):
     def _key_formats(
         self, *, map_only: bool, reduces: bool
     ) -> tuple[KeyFormat, KeyFormat, KeyFormat]:
-        """For sorting, for partitioning, and for the mapper's own lines."""
+        """Returns the key formats for sorting, for partitioning, and for the mapper's lines."""
         text = self._definitions.get(_SEPARATOR, "\t") if self.separator is None else self.separator
         separator = os.fsencode(text.replace("\\t", "\t"))
         if not separator or b"\n" in separator:
@@ -165,16 +167,15 @@ class StreamingOptions(OptionGroup):
 
         # Hadoop hands a reducer its keys with a tab after them, unless it is told otherwise.
         handed = self._definitions.get(_REDUCER_SEPARATOR, "\t" if self.separator is None else text)
-        if handed == text:
-            return keys, partition, BY_TAB
-        if handed not in ("\t", "\\t"):
+        if handed not in (text, "\t", "\\t"):
             raise InputError(f"-D {_REDUCER_SEPARATOR} must be a tab, or the mapper's separator")
-        if separator == b"\t":
+        if handed == text or separator == b"\t":
             return keys, partition, BY_TAB
         return BY_TAB, BY_TAB if partition == keys else partition, keys
 
 
 def pairs(given: Pairs, flag: str) -> dict[str, str]:
+    """Returns `NAME=VALUE` texts, or a mapping, as a checked dict. Errors name `flag`."""
     texts = [given] if isinstance(given, str) else given
     if isinstance(texts, Mapping):
         texts = [f"{name}={value}" for name, value in texts.items()]

@@ -13,6 +13,7 @@ from approxsw.reports.model import VERSION, Report
 
 
 def load_report(path: PathName) -> Report:
+    """Reads a report, or raises `InputError` if it is damaged or of another version."""
     name = os.fspath(path)
 
     def damaged(problem: object) -> InputError:

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
-from typing import Literal
+from typing import Literal, cast
 
 from approxsw.job.input.splits import Split
 from approxsw.job.master.attempts import Reason
@@ -13,7 +13,7 @@ from approxsw.job.master.master import Master
 from approxsw.job.output.types import Reduction, Share, TopKey, Total
 from approxsw.reports.remainder import FileRange, Remainder
 from approxsw.wire.glimpse import Glimpse
-from approxsw.wire.messages import Shedding, Status, group_of
+from approxsw.wire.messages import Status, group_of
 from approxsw.wire.settings import Settings
 
 VERSION = 1
@@ -26,6 +26,7 @@ _REASONS = {
     Status.SCATTERED: "its reducers are on several switches, so none sees all its output",
     Status.UNKNOWN_REDUCER: "a reducer's address is not in the controller's topology",
 }
+_ShedStatus = Literal["ready", "unsupported", "no_slot", "unwatched"]
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,10 @@ class Pushback:
 
 @dataclass(frozen=True)
 class ShedReport:
-    """For a job that asked for shedding."""
+    """How shedding went for a job that asked for it, and how many records were shed."""
 
     weight: float
-    status: Literal["ready", "unsupported", "no_slot", "unwatched"]
+    status: _ShedStatus
     records: int
 
 
@@ -58,7 +59,7 @@ class SplitReport:
 
 @dataclass(frozen=True)
 class TaskReport:
-    """Times are seconds since the job began."""
+    """What happened to one task. Times are seconds since the job began."""
 
     id: int
     input: Sequence[FileRange]
@@ -90,6 +91,8 @@ class TaskReport:
 
 @dataclass(frozen=True)
 class Report:
+    """What happened in one job: whether its result is exact, its figures, and each task's."""
+
     method: str
     exact: bool
     tasks: int
@@ -124,7 +127,7 @@ class Report:
 
     @property
     def tasks_to_rerun(self) -> list[int]:
-        """For the exact result. A shed job's reducers do not keep its whole tasks apart."""
+        """The tasks that an exact result needs. After shedding, sums are mixed, so it is all."""
         return list(range(self.tasks)) if self.shed_records else self.proxied_tasks
 
     def to_json(self) -> str:
@@ -139,6 +142,7 @@ def make_report(
     began_at: float,
     now: float,
 ) -> Report:
+    """Builds a finished job's report from its master's records and its reducers' figures."""
     entries = master.ledger.tasks
     watched = {g for g, status in master.leases.statuses.items() if status is Status.WATCHED}
     tasks = [
@@ -187,14 +191,9 @@ def make_report(
 def _shed_report(master: Master, records: int) -> ShedReport | None:
     if not (weight := master.plan.services.shed_weight):
         return None
-    match master.leases.shedding:
-        case Shedding.READY:
-            return ShedReport(weight, "ready", records)
-        case Shedding.UNSUPPORTED:
-            return ShedReport(weight, "unsupported", records)
-        case Shedding.NO_SLOT:
-            return ShedReport(weight, "no_slot", records)
-    return ShedReport(weight, "unwatched", records)
+    answer = master.leases.shedding
+    status = "unwatched" if answer is None else answer.name.lower()
+    return ShedReport(weight, cast(_ShedStatus, status), records)
 
 
 def _task_report(

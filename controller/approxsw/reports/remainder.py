@@ -53,6 +53,8 @@ class Recipe:
 
 @dataclass(frozen=True)
 class Remainder:
+    """What `complete` needs: the tasks to run again, the others' sums, and the files' hashes."""
+
     recipe: Recipe
     input_sha256: Sequence[tuple[str, str]]
     output_sha256: str
@@ -62,7 +64,7 @@ class Remainder:
     checksum: str = ""
 
     def sealed(self) -> Self:
-        """Leaves out the recipe, whose paths a user may have to correct."""
+        """Returns a copy with its checksum, which omits the recipe: users may correct its paths."""
         parts = asdict(replace(self, checksum="")) | {"recipe": None}
         digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode())
         return replace(self, checksum=digest.hexdigest())
@@ -88,7 +90,7 @@ def make_remainder(
     *,
     sums_in_file: bool = False,
 ) -> Remainder:
-    """An exact job has no tasks to run again, so it pays for neither sums nor fingerprints."""
+    """Builds a job's remainder. Inputs are hashed only if there are `tasks` to run again."""
     inputs = [(s.name, _sha256_if_unchanged(s, was)) for s, was in stamps.items() if tasks]
     if sums_in_file:
         sums = _IN_FILE + sha256_of(reduction.finished_blocks)
@@ -99,21 +101,24 @@ def make_remainder(
 
 
 def stamp(source: Source) -> Stamp:
-    """Taken before a job, since hashing then would delay the many jobs that end exact."""
+    """Returns a file's inode, size and time. Hashing it before a job would delay exact jobs too."""
     with reading(source.name):
         status = source.path.stat()
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
 def fingerprints(sources: Iterable[Source]) -> list[tuple[str, str]]:
+    """Returns each source's name with the SHA-256 of its file."""
     return [(source.name, _file_sha256(source)) for source in sources]
 
 
 def output_sha256(lines: Content) -> str:
+    """Returns the SHA-256 of summed output, leaving out any intervals."""
     return sha256_of(map(without_intervals, blocks_of(lines)))
 
 
 def sha256_of(blocks: Iterable[bytes]) -> str:
+    """Returns the SHA-256 of the blocks, in hexadecimal."""
     digest = hashlib.sha256()
     for block in blocks:
         digest.update(block)
@@ -121,12 +126,13 @@ def sha256_of(blocks: Iterable[bytes]) -> str:
 
 
 def file_blocks(name: str) -> Iterator[bytes]:
-    """Whole lines."""
+    """Yields a file in blocks of whole lines."""
     with reading(name), open(name, "rb") as file:
         yield from iter(lambda: file.read(BLOCK_BYTES) + file.readline(), b"")
 
 
 def without_intervals(lines: bytes) -> bytes:
+    """Returns summed lines without their two interval columns, if they have them."""
     has_them = lines.count(b"\t", 0, lines.find(b"\n")) > 1
     return re.sub(rb"\t[^\t\n]*\t[^\t\n]*\n", b"\n", lines) if has_them else lines
 

@@ -12,18 +12,11 @@ from typing import ParamSpec
 
 from approxsw.files import Content, check_destinations, is_stream, names_of, write_together
 from approxsw.job.input.splits import plan_splits
-from approxsw.job.output.types import Reduction
 from approxsw.job.progress import Progress
 from approxsw.options.run import RunOptions
 from approxsw.options.streaming import StreamingOptions
+from approxsw.reports import remainder
 from approxsw.reports.model import Report, make_report
-from approxsw.reports.remainder import (
-    MOST_INLINE_BYTES,
-    SUMS_SUFFIX,
-    Recipe,
-    make_remainder,
-    stamp,
-)
 from approxsw.runtime.execution.event_loop import drive
 from approxsw.runtime.job_spec import JobSpec
 from approxsw.runtime.placement import placed
@@ -65,7 +58,7 @@ def run(options: RunOptions) -> Result:
         read = [source.path for source in sources]
         read += [Path(options.predictor).resolve()] if options.predictor else []
         check_destinations([path for path in (output, report) if path is not None], read)
-        stamps = {source: stamp(source) for source in sources if report is not None}
+        stamps = {source: remainder.stamp(source) for source in sources if report is not None}
         splits = plan_splits(sources, options.tasks, job.finder.make_plain)
         if options.switch == "sume" and len(splits) > SUME.slots and options.tasks is None:
             splits = plan_splits(sources, SUME.slots, job.finder.make_plain)
@@ -79,20 +72,17 @@ def run(options: RunOptions) -> Result:
         if report is not None:
             mapper, streaming = options.mapper, StreamingOptions.within(options)
             names, command = names_of(options.inputs), mapper if isinstance(mapper, str) else None
-            recipe = Recipe(
+            recipe = remainder.Recipe(
                 os.getcwd(), names, options.encoding, command, callable(mapper), output, streaming
             )
             if summary.shed_records:
                 reduction = replace(reduction, finished_blocks=())
-            if in_file := _needs_sums_file(reduction, report):
-                contents.append((report + SUMS_SUFFIX, reduction.finished_blocks))
+            sizes = () if is_stream(report) else map(len, reduction.finished_blocks)
+            if in_file := sum(sizes) > remainder.MOST_INLINE_BYTES:
+                contents.append((report + remainder.SUMS_SUFFIX, reduction.finished_blocks))
             tasks = [(task, summary.task_details[task].input) for task in summary.tasks_to_rerun]
-            remainder = make_remainder(recipe, stamps, tasks, reduction, sums_in_file=in_file)
-            summary = replace(summary, remainder=remainder)
+            left = remainder.make_remainder(recipe, stamps, tasks, reduction, sums_in_file=in_file)
+            summary = replace(summary, remainder=left)
             contents.append((report, summary.to_json().encode()))
     write_together(contents)
     return Result(summary, reduction.blocks)
-
-
-def _needs_sums_file(reduction: Reduction, report: str) -> bool:
-    return not is_stream(report) and sum(map(len, reduction.finished_blocks)) > MOST_INLINE_BYTES

@@ -23,18 +23,10 @@ from approxsw.job.shuffle.sorter import Sorter
 from approxsw.job.spec.commands import MapFunction
 from approxsw.options import checks
 from approxsw.options.run import RunOptions
+from approxsw.reports import remainder as remainders
 from approxsw.reports.load import load_report
 from approxsw.reports.model import Report, make_report
-from approxsw.reports.remainder import (
-    SUMS_SUFFIX,
-    Recipe,
-    Remainder,
-    file_blocks,
-    fingerprints,
-    output_sha256,
-    sha256_of,
-    without_intervals,
-)
+from approxsw.reports.remainder import SUMS_SUFFIX, Recipe, Remainder
 from approxsw.runtime.execution.event_loop import drive
 from approxsw.runtime.job_spec import JobSpec
 from approxsw.runtime.placement import placed
@@ -86,19 +78,15 @@ def complete(
                 **asdict(replace(recipe.streaming, reducers=1)),
             )
             job = JobSpec.of(options, Path(scratch))
-            products = filter(
-                None, (report_path, report_path + SUMS_SUFFIX, recipe.output, destination)
-            )
-            sources = _unchanged_sources(
-                job.finder, remainder, set(map(os.path.realpath, products))
-            )
+            written = report_path, report_path + SUMS_SUFFIX, recipe.output, destination
+            products = {os.path.realpath(name) for name in written if name}
+            sources = _unchanged_sources(job.finder, remainder, products)
             check_destinations(destinations, (source.path for source in sources.values()))
-            job = replace(
-                job, splits=_splits(remainder, sources, job.finder), reruns=earlier.tasks_to_rerun
-            )
+            splits = _splits(remainder, sources, job.finder)
+            job = replace(job, splits=splits, reruns=earlier.tasks_to_rerun)
             summary, lines = _rerun(job, remainder.finished_blocks(sums_beside))
         if output is None and destination is not None and not earlier.exact:
-            _check_still_ours(destination, {remainder.output_sha256, output_sha256(lines)})
+            _check_still_ours(destination, remainder, lines)
         write_together([(name, lines) for name in destinations])
     return Result(summary, lines)
 
@@ -116,12 +104,13 @@ def _rerun(job: JobSpec, finished: Iterable[bytes]) -> tuple[Report, Log]:
 
 
 def _exact_lines(remainder: Remainder, *, summed: bool) -> Log:
-    """An exact job's own output, less any intervals. A script need not know which kind it had."""
+    """Returns an exact job's own output less any intervals, so scripts can complete any job."""
     name = remainder.recipe.output
     if name is None or not _is_file(name):
         raise InputError("that job was exact already, and has left no output file to copy")
-    lines = Log(LogStore(), map(without_intervals if summed else bytes, file_blocks(name)))
-    if remainder.output_sha256 != sha256_of(lines):
+    blocks = remainders.file_blocks(name)
+    lines = Log(LogStore(), map(remainders.without_intervals, blocks) if summed else blocks)
+    if remainder.output_sha256 != remainders.sha256_of(lines):
         raise InputError(f"that job was exact already, but {name} has changed since")
     return lines
 
@@ -143,21 +132,18 @@ def _absolute(name: str) -> str:
 def _unchanged_sources(
     finder: InputFinder, remainder: Remainder, products: set[str]
 ) -> dict[str, Source]:
-    """The job's own files are no input, even if they were written into an input folder."""
+    """Finds the inputs and checks their hashes. The job's own `products` are no input."""
     before = dict(remainder.input_sha256)
     if "-" in before and sys.stdin.isatty():
         raise InputError("the job read its standard input. Pipe the same text into this command")
     found = finder.find(remainder.recipe.inputs)
     sources = {s.name: s for s in found if s.name in before or str(s.path) not in products}
-    now = dict(fingerprints(sources.values()))
+    now = dict(remainders.fingerprints(sources.values()))
     for name in before | now:
         if before.get(name) != now.get(name):
-            change = (
-                "is new" if name not in before else "has changed" if name in now else "has gone"
-            )
-            raise InputError(
-                f"the input {name} {change} since the job ran. Run the whole job again"
-            )
+            change = "has changed" if name in now else "has gone"
+            problem = f"the input {name} {change if name in before else 'is new'}"
+            raise InputError(f"{problem} since the job ran. Run the whole job again")
     return sources
 
 
@@ -165,21 +151,20 @@ def _splits(
     remainder: Remainder, sources: Mapping[str, Source], finder: InputFinder
 ) -> Sequence[Split]:
     make_plain = cache(finder.make_plain)
-    return [
-        Split(
-            tuple(
-                Piece(sources[part.file], 0, sources[part.file].size)
-                if part.end is None
-                else Piece(make_plain(sources[part.file]), part.start, part.end)
-                for part in parts
-            )
-        )
-        for _, parts in remainder.tasks
-    ]
+
+    def piece(part: remainders.FileRange) -> Piece:
+        source = sources[part.file]
+        if part.end is None:
+            return Piece(source, 0, source.size)
+        return Piece(make_plain(source), part.start, part.end)
+
+    return [Split(tuple(map(piece, parts))) for _, parts in remainder.tasks]
 
 
-def _check_still_ours(output: str, known_hashes: set[str]) -> None:
-    if _is_file(output) and output_sha256(file_blocks(output)) not in known_hashes:
+def _check_still_ours(output: str, remainder: Remainder, lines: Log) -> None:
+    """Refuses to replace a file that holds neither the job's result nor the exact `lines`."""
+    known = remainder.output_sha256, remainders.output_sha256(lines)
+    if _is_file(output) and remainders.output_sha256(remainders.file_blocks(output)) not in known:
         raise InputError(f"{output} has changed since the job wrote it. Name a file with -o")
 
 

@@ -13,6 +13,8 @@ from approxsw.reports.model import Report
 
 @dataclass(frozen=True)
 class Result:
+    """A finished job's output and its report."""
+
     report: Report
     _lines: Content = field(repr=False)
     """A large result stays on disk, in a file without a name."""
@@ -33,7 +35,7 @@ class Result:
         return self.report.proxied_tasks
 
     def lines(self) -> Iterator[bytes]:
-        """The output's lines, without their newlines."""
+        """Yields the output's lines, without their newlines."""
         for block in blocks_of(self._lines):
             yield from block.split(b"\n")[:-1]
 

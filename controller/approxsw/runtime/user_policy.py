@@ -13,7 +13,7 @@ from approxsw.wire.settings import Settings
 
 
 def load_policy(name: str | None) -> PolicyFactory:
-    """Takes `module:Class`. The module may also be in the current folder."""
+    """Loads the policy `module:Class`, also from the current folder. None is the built-in one."""
     if name is None:
         return built_in_policy
     sys.path.append(os.getcwd())
@@ -28,7 +28,7 @@ def load_policy(name: str | None) -> PolicyFactory:
 
 
 def _guarded(name: str, policy: type[Policy]) -> type[Policy]:
-    """A fault in an experiment must be seen, where a controller's death would go unremarked."""
+    """Wraps a policy so that its faults fail the job. A controller's death would go unseen."""
 
     def failure() -> JobError:
         return JobError(f"the policy {name} has failed:\n{traceback.format_exc(-3).rstrip()}")

@@ -35,7 +35,7 @@ class TaskOutput:
 
 
 class History:
-    """A closed group is forgotten, unless one of its tasks is still to be estimated."""
+    """Keeps closed tasks as donors. A closed group is dropped unless it awaits an estimate."""
 
     def __init__(self, tasks: int) -> None:
         self._tasks = tasks
@@ -64,7 +64,7 @@ class History:
             del self._groups[number]
 
     def panels(self) -> Iterator[tuple[list[TaskOutput], list[TaskOutput]]]:
-        """The proxied tasks in sets, each after its donors. There are none if no task finished."""
+        """Yields donors, paired with the proxied tasks they serve. Nothing if no task finished."""
         borrowers: list[TaskOutput] = []
         lenders = {sent.task: sent for sent in self._latest}
         for group in self._groups.values():

@@ -1,4 +1,4 @@
-"""Between exact sums and the floats that estimates are made in."""
+"""Converts between exact sums and the floats that estimates are made in."""
 
 from collections.abc import Mapping
 from decimal import Decimal
@@ -13,7 +13,7 @@ _MAX_DECIMAL_PLACES = 12
 
 
 class DecimalGrid:
-    """Estimates have as many decimal places as the data, so counts stay whole numbers."""
+    """Rounds estimates to as many decimal places as the data has, so counts stay whole."""
 
     def __init__(self, sums: Mapping[bytes, Number]) -> None:
         exponents = (int(n.as_tuple().exponent) for n in sums.values() if isinstance(n, Decimal))
@@ -29,6 +29,7 @@ class DecimalGrid:
 
 
 def check_size(sums: Mapping[bytes, Number]) -> None:
+    """Raises `JobError` if a sum is too large to be estimated in floats."""
     if not all(-_LARGEST_VALUE <= value <= _LARGEST_VALUE for value in sums.values()):
         raise JobError(
             "a sum over 1e100 is too large to estimate. Use --method backup, without --shed"

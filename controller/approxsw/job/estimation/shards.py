@@ -9,8 +9,7 @@ from approxsw.job.records.aggregates import Rank, key_rank
 from approxsw.job.records.sums import Number, sums_of
 from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.job.shuffle.memory import MIB
-from approxsw.job.shuffle.merge import Cursor
-from approxsw.job.shuffle.sorter import Sorter
+from approxsw.job.shuffle.sorter import Cursor, Sorter
 
 # Lines take about twenty times as much room once they are Python's objects.
 _RECEIVED_BYTES = 2 * MIB
@@ -20,6 +19,8 @@ _LEAST_READ_BYTES = 1024
 
 
 class Shard(NamedTuple):
+    """The received sums of one range of keys, which ends at the rank `last`."""
+
     sums: Mapping[bytes, Number]
     last: Rank
     share: float
@@ -27,6 +28,7 @@ class Shard(NamedTuple):
 
 
 def count_shards(received_bytes: int, panel_bytes: Iterable[int]) -> int:
+    """Returns how many shards it takes for each to fit in memory."""
     panels = list(panel_bytes)
     loads = (
         received_bytes / _RECEIVED_BYTES,
@@ -37,7 +39,7 @@ def count_shards(received_bytes: int, panel_bytes: Iterable[int]) -> int:
 
 
 def shards_of(received: Log, count: int) -> Iterator[Shard]:
-    """At least one, however little was received."""
+    """Cuts sorted sums into about `count` shards."""
     whole = sum(map(_lines.magnitude, received))
     blocks = received.blocks(-(-received.size // count)) if count > 1 else [b"".join(received)]
     for lines in blocks:
@@ -46,13 +48,14 @@ def shards_of(received: Log, count: int) -> Iterator[Shard]:
 
 
 def summed(blocks: Iterable[bytes], store: LogStore) -> Log:
+    """Returns the lines summed by key, and sorted."""
     sorter = Sorter(store)
     sorter.add(blocks)
     return Log(store, sorter.finish())
 
 
 class Reader:
-    """One task's sums. Each shard must be read, and in order."""
+    """Reads one task's sums a shard at a time. Each shard must be read, and in order."""
 
     def __init__(self, lines: Log, shards: int) -> None:
         size = max(lines.size // shards, _LEAST_READ_BYTES)

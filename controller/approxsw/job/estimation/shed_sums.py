@@ -7,8 +7,7 @@ from dataclasses import replace
 import numpy as np
 
 from approxsw.job.estimation.rounding import DecimalGrid, check_size
-from approxsw.job.output.totals import Subtotal
-from approxsw.job.output.types import Answer, Bounds
+from approxsw.job.output.types import Answer, Bounds, Subtotal
 from approxsw.job.records.keys import BY_TAB
 from approxsw.job.records.sums import Number
 from approxsw.job.shuffle.log import LogStore
@@ -21,7 +20,7 @@ _ENOUGH_PACKETS = 10
 
 
 def scaled_back(answers: Iterable[Answer], sample: ShedSample, store: LogStore) -> Iterator[Answer]:
-    """The answers hold the sums of all that arrived, in order of key."""
+    """Adds what was shed to `answers`, which hold the sums of all that arrived, in key order."""
     sorter = LineSorter(store, BY_TAB)
     sorter.add(sample.lines)
     kept, carried = _Kept(sorter.finish()), 0.0
@@ -33,10 +32,8 @@ def scaled_back(answers: Iterable[Answer], sample: ShedSample, store: LogStore) 
         # Rounding each key alone would err the same way for all that were seen once.
         whole, fractions = np.divmod(missing * grid.scale, 1)
         running = np.cumsum(fractions) + carried
-        steps, carried = (
-            whole + np.diff(np.rint(running), prepend=0),
-            running[-1] - round(running[-1]),
-        )
+        steps = whole + np.diff(np.rint(running), prepend=0)
+        carried = running[-1] - round(running[-1])
 
         bounds = answer.bounds
         if bounds is not None:
@@ -68,7 +65,7 @@ class _Kept:
         return self._stands_for / (self._lines or 1)
 
     def take(self, keys: Sequence[bytes]) -> tuple[Vector, Vector, Vector]:
-        """For each key: what is missing, the variance of that, and the magnitude that was drawn."""
+        """Returns each key's missing sum, the variance of that, and the magnitude drawn."""
         places, totals = {key: place for place, key in enumerate(keys)}, np.zeros((3, len(keys)))
         while self._keys or self._read():
             if not (count := bisect_right(self._keys, keys[-1])):
@@ -92,9 +89,10 @@ class _Kept:
 
 
 def _margins(variance: Vector, step: Vector) -> tuple[Vector, Vector]:
-    """Towards zero and away from it. The second is Wilson's, since a larger sum varies more.
+    """Returns an interval's margins towards zero and away from it.
 
     The first is Wald's, which lets a key that was seen a few times be no more than was seen.
+    The second is Wilson's, since a larger sum varies more.
     """
     shift = _Z**2 * step / 2
     return _Z * np.sqrt(variance), shift + np.sqrt(_Z**2 * variance + shift**2)

@@ -9,8 +9,7 @@ import numpy as np
 from approxsw.job.estimation.donors import History, TaskOutput
 from approxsw.job.estimation.rounding import DecimalGrid, check_size
 from approxsw.job.estimation.shards import Reader, Shard, count_shards, shards_of, summed
-from approxsw.job.output.totals import Subtotal
-from approxsw.job.output.types import Answer, Bounds
+from approxsw.job.output.types import Answer, Bounds, Subtotal
 from approxsw.job.records.sums import Number, add, total_of
 from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.policy.estimation.donors import Output, Values, Vector
@@ -28,7 +27,7 @@ def estimate(
     *,
     intervals: bool,
 ) -> Iterator[Answer]:
-    """`received` is sorted, and so are the answers."""
+    """Yields the sorted sums in `received`, plus estimates for the proxied tasks, in key order."""
     panels = [_Members(donors, stragglers, store) for donors, stragglers in history.panels()]
     count = count_shards(received.size, (members.size for members in panels))
     for members in panels:
@@ -69,7 +68,7 @@ class _Members:
         return Panel(donors, cases, method, hash_threshold)
 
     def prefix(self, shard: Shard, task: int, records: int) -> Output:
-        """A donor is cut short at the same place for every shard."""
+        """Returns a donor's first records. It is cut at the same place for every shard."""
         donor = self._donors[task]
         assert donor.inbox
         if task not in self._prefixes:

@@ -1,23 +1,29 @@
-"""Finds a job's source files, and checks them before it starts."""
+"""Finds and checks the files that an input names: a file, a folder, a glob or an fsspec URL."""
 
 import codecs
+import glob
 import os
+import re
+import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from approxsw.errors import InputError, JobError
 from approxsw.job.input.formats import CODECS, HEAD_BYTES
-from approxsw.job.input.listing import is_url, local_files, remote_files
 from approxsw.job.input.sources import BLOCK_BYTES, Piece, Source, raw_blocks, reading, stamp_of
 
 _WIDE_BOMS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
+_URL = re.compile(r"([a-z][a-z0-9+_-]*::)*[a-z][a-z0-9+_-]*://", re.IGNORECASE)
+_WILDCARD = re.compile(r"[*?[]")
 
 
 class InputFinder:
-    """`scratch` takes plain copies of what cannot be read in place."""
+    """Turns input names into sources. What cannot be read in place is copied to `scratch`."""
 
     def __init__(self, scratch: Path, encoding: str | None, *, must_be_text: bool) -> None:
         self._scratch = scratch
@@ -29,7 +35,8 @@ class InputFinder:
         sources: list[Source] = []
         for name in names:
             if is_url(name):
-                sources += (self._inspect(*found) for found in self._remote_files(name))
+                for url, blocks, local_path in remote_files(name):
+                    sources.append(self._inspect(url, local_path or str(self._spool(url, blocks))))
             else:
                 sources += (self._inspect(file, file) for file in local_files(name))
         if not sources:
@@ -37,16 +44,13 @@ class InputFinder:
         return sources
 
     def make_plain(self, source: Source) -> Source:
+        """Returns the source as uncompressed UTF-8, copied if need be, so that it can be cut."""
         if source.plain:
             return source
         path = self._spool(source.name, raw_blocks(Piece(source, 0, source.size)))
         return Source(
             source.name, path, path.stat().st_size, None, None, stamp_of(path), source.format
         )
-
-    def _remote_files(self, url: str) -> Iterator[tuple[str, str]]:
-        for file in remote_files(url):
-            yield file.name, file.local_path or str(self._spool(file.name, file.blocks))
 
     def _inspect(self, name: str, place: str) -> Source:
         with reading(name):
@@ -101,3 +105,87 @@ def _stream(name: str) -> Iterator[bytes]:
         open(sys.stdin.fileno() if name == "-" else name, "rb", closefd=name != "-") as file,
     ):
         yield from iter(lambda: file.read(BLOCK_BYTES), b"")
+
+
+class RemoteFile(NamedTuple):
+    """A file behind a URL. It is downloaded as `blocks` are read, unless it has a local path."""
+
+    name: str
+    blocks: Iterator[bytes]
+    local_path: str | None
+
+
+def is_url(name: str) -> bool:
+    """Returns whether the name is a URL, and not also a local file."""
+    return bool(_URL.match(name)) and not os.path.lexists(name)
+
+
+def local_files(name: str) -> list[str]:
+    """Lists the files of a path, folder or glob. A real file's name is never read as a glob."""
+    is_pattern = _WILDCARD.search(name) and not os.path.lexists(name)
+    matches = sorted(glob.glob(name, recursive=True)) if is_pattern else [name]
+    # `**` matches a folder and the files in it too.
+    files = list(dict.fromkeys(file for match in matches for file in _walk(match, ())))
+    if not files:
+        raise InputError(
+            f"no file matches {name}" if is_pattern else f"the folder {name} holds no files"
+        )
+    return files
+
+
+def remote_files(url: str) -> list[RemoteFile]:
+    """Lists the files at a URL, which may name a file, a folder or a glob."""
+    import fsspec  # Slow to import.
+
+    with _remote_errors(url):
+        system, path = fsspec.url_to_fs(url)
+        if system.isfile(path):
+            paths = {url: path}
+        else:
+            paths = {system.unstrip_protocol(file): file for file in _matches(system, path)}
+    if not paths:
+        raise InputError(f"no file can be read at {url}. Check the address, and your access to it")
+    is_local = getattr(system, "local_file", False) and "::" not in url
+    return [
+        RemoteFile(name, _download(system, path, name), path if is_local else None)
+        for name, path in paths.items()
+    ]
+
+
+def _matches(system: Any, path: str) -> list[str]:
+    """Lists matching files. As on a local disk, hidden ones are left out unless asked for."""
+    matches = system.glob(path) if _WILDCARD.search(path) else [path]
+    files = {file for match in matches for file in system.find(match)}
+    return sorted(file for file in files if f"/{file}".count("/.") <= f"/{path}".count("/."))
+
+
+def _download(system: Any, path: str, name: str) -> Iterator[bytes]:
+    # Without a block size, HTTP is read in one request, which every server can answer.
+    options = {"block_size": 0} if "http" in system.protocol else {}
+    with _remote_errors(name), system.open(path, "rb", **options) as file:
+        yield from iter(lambda: file.read(BLOCK_BYTES), b"")
+
+
+@contextmanager
+def _remote_errors(url: str) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # Each file system has errors of its own.
+        raise InputError(f"cannot read {url}: {str(error) or type(error).__name__}") from None
+
+
+def _walk(name: str, ancestors: tuple[os.stat_result, ...]) -> Iterator[str]:
+    """Yields a folder's files by name, including its subfolders' and leaving out hidden ones."""
+    if name == "-":
+        yield name
+        return
+    with reading(name):
+        status = os.stat(name)
+        children = sorted(os.listdir(name)) if stat.S_ISDIR(status.st_mode) else None
+    if children is None:
+        if not ancestors or stat.S_ISREG(status.st_mode):
+            yield name
+    elif not any(os.path.samestat(status, ancestor) for ancestor in ancestors):
+        for child in children:
+            if not child.startswith("."):
+                yield from _walk(os.path.join(name, child), (*ancestors, status))

@@ -20,6 +20,8 @@ FileStamp = tuple[int, int]
 
 @dataclass(frozen=True)
 class Source:
+    """One input file, and how to read it."""
+
     name: str
     """The file as the user gave it."""
     path: Path
@@ -55,6 +57,7 @@ class Piece:
 
 
 def stamp_of(path: Path) -> FileStamp | None:
+    """Returns a file's size and modification time, or None if it cannot be reached."""
     with suppress(OSError):
         status = path.stat()
         return status.st_size, status.st_mtime_ns
@@ -79,7 +82,7 @@ def reading(name: str, encoding: str | None = None, codec: str | None = None) ->
 
 
 def raw_blocks(piece: Piece) -> Iterator[bytes]:
-    """The piece's bytes, unpacked and, if it has an encoding, turned into UTF-8."""
+    """Yields the piece's bytes, unpacked and, if it has an encoding, turned into UTF-8."""
     source = piece.source
     with reading(source.name, source.encoding, source.codec):
         if source.encoding is None:
@@ -108,6 +111,7 @@ def clean_blocks(piece: Piece) -> Iterator[bytes]:
 
 
 def text_blocks(pieces: Iterable[Piece]) -> Generator[tuple[Source, str], None, None]:
+    """Yields the pieces as blocks of text, each with the file that it came from."""
     for piece in pieces:
         with reading(piece.source.name):
             for text in codecs.iterdecode(clean_blocks(piece), "utf-8"):

@@ -13,6 +13,8 @@ SPLIT_BYTES = 32 << 20
 
 @dataclass(frozen=True)
 class Split:
+    """The input of one task."""
+
     pieces: tuple[Piece, ...]
 
     @property
@@ -28,6 +30,7 @@ class Split:
 def plan_splits(
     sources: Sequence[Source], tasks: int | None, make_plain: Callable[[Source], Source]
 ) -> list[Split]:
+    """Cuts the sources into `tasks` splits or, by default, one a file and more for a large one."""
     if tasks is not None:
         return _cut([_whole(make_plain(source)) for source in sources], tasks)
     if len(sources) > MAX_TASKS:
@@ -48,7 +51,7 @@ def plan_splits(
 
 
 def cut_split(split: Split, parts: int, make_plain: Callable[[Source], Source]) -> list[Split]:
-    """Fewer parts, if it has too few lines."""
+    """Cuts a split into `parts`, or into fewer if it has too few lines."""
     plain = [p if p.source.plain else _whole(make_plain(p.source)) for p in split.pieces]
     return [part for part in _cut(plain, parts) if part.pieces]
 
@@ -58,7 +61,7 @@ def _whole(source: Source) -> Piece:
 
 
 def _cut(wholes: Sequence[Piece], parts: int) -> list[Split]:
-    """Each line goes to the part in which it starts, so a part can be empty."""
+    """Cuts pieces into equal parts. A line goes to the part it starts in, so some can be empty."""
     total = sum(whole.end - whole.start for whole in wholes)
     pieces: list[list[Piece]] = [[] for _ in range(parts)]
     before = 0

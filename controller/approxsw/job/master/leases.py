@@ -9,19 +9,9 @@ from approxsw.job.master.ledger import Ledger
 from approxsw.job.spec.plan import JobPlan
 from approxsw.job.transport.retry import Retry
 from approxsw.policy.sampling import most_announced
+from approxsw.wire import messages
 from approxsw.wire.constants import BANK_SLOTS, Flag, Kind
-from approxsw.wire.messages import (
-    LEASE_SECONDS,
-    RENEWAL_SECONDS,
-    Demand,
-    Grant,
-    GroupState,
-    Open,
-    Shedding,
-    Status,
-    group_of,
-    task_bit,
-)
+from approxsw.wire.messages import Shedding, Status, group_of, task_bit
 from approxsw.wire.packet import Packet
 from approxsw.wire.settings import Settings
 
@@ -46,6 +36,8 @@ class _Lease:
 
 
 class Leases:
+    """Asks the controller for a bank for each group of tasks, and renews it until they close."""
+
     def __init__(self, plan: JobPlan, settings: Settings, ledger: Ledger, places: int = 1) -> None:
         self._plan = plan
         self._settings = settings
@@ -57,7 +49,8 @@ class Leases:
         self._must_close = False
         sizes = [task.size for task in ledger.tasks]
         keys = most_announced(sizes, plan.hash_threshold)
-        self._demand = Demand(len(sizes), min(places, len(sizes)), len(plan.reducers), keys)
+        places = min(places, len(sizes))
+        self._demand = messages.Demand(len(sizes), places, len(plan.reducers), keys)
         self._reducer_ips = list(dict.fromkeys(socket.inet_aton(ip) for ip, _ in plan.reducers))
         self.statuses: dict[int, Status] = {}
         self.pushback: Status | None = None
@@ -69,7 +62,7 @@ class Leases:
         return min((lease.retry.due_at for lease in self._leases.values()), default=math.inf)
 
     def may_start(self, group: int, now: float) -> bool:
-        """Waits a moment for a group's grant. No answer at all means a plain, exact job."""
+        """Returns whether a group has its grant, or has waited in vain and runs unwatched."""
         if self.pushback:
             return True
         # The next group is opened ahead of its turn, so its first task need not wait.
@@ -82,17 +75,18 @@ class Leases:
         return self._unanswered
 
     def changed(self, group: int, now: float) -> None:
+        """Schedules an OPEN that tells the controller the group's new state."""
         if lease := self._leases.get(group):
             lease.current_from, lease.settled = math.inf, False
             closed = self._ledger.is_closed(group)
             gather = _GATHER_SECONDS if closed or self.urgent else _IDLE_GATHER_SECONDS
             lease.retry = Retry(lease.sent_at + gather)
             if closed:
-                lease.ends_at = min(lease.ends_at, now + LEASE_SECONDS)
+                lease.ends_at = min(lease.ends_at, now + messages.LEASE_SECONDS)
 
     def take_grant(self, packet: Packet) -> None:
         group = group_of(packet.task)
-        grant = Grant.unpack(packet.payload)
+        grant = messages.Grant.unpack(packet.payload)
         status = grant.status
         if status.pushes_back and self._leases and not self.statuses:
             # Another group's OPEN may have come just as there was room.
@@ -104,7 +98,7 @@ class Leases:
             lease.was_watched |= status is Status.WATCHED
             if packet.sequence >= lease.current_from:
                 lease.settled = status is Status.WATCHED
-                lease.retry = Retry(lease.sent_at + RENEWAL_SECONDS)
+                lease.retry = Retry(lease.sent_at + messages.RENEWAL_SECONDS)
                 if lease.ends_at < math.inf:
                     del self._leases[group]
 
@@ -123,7 +117,7 @@ class Leases:
         lease.sent_at = now
         lease.current_from = min(lease.current_from, serial)
         ledger, tasks = self._ledger, self._ledger.group(group)
-        state = GroupState(
+        state = messages.GroupState(
             reducer_ip=self._reducer_ips[0],
             was_watched=lease.was_watched,
             open_tasks=ledger.open_tasks,
@@ -133,7 +127,7 @@ class Leases:
             proxied=sum(task_bit(task.id) for task in tasks if task.proxy or task.backup_won),
             marked=sum(task_bit(task.id) for task in tasks if task.marked),
         )
-        opening = Open(
+        opening = messages.Open(
             state,
             self._settings,
             tuple(task.size for task in tasks),
@@ -143,6 +137,6 @@ class Leases:
             services=self._plan.services,
         )
         if lease.settled:
-            lease.retry = Retry(now + RENEWAL_SECONDS)
+            lease.retry = Retry(now + messages.RENEWAL_SECONDS)
         packet = Packet(Kind.OPEN, self._plan.job, group * BANK_SLOTS, sequence=serial)
         return packet._replace(flags=0 if lease.settled else Flag.ACK_NOW, payload=opening.pack())

@@ -188,7 +188,7 @@ class Master:
         return outgoing + [(TO_CONTROLLER, packet) for packet in self.leases.step(now)]
 
     def farewell(self) -> list[Outgoing]:
-        """Gives the banks back. If this is lost, their leases run out."""
+        """Returns the CLOSE that gives the banks back. If it is lost, their leases run out."""
         return [(TO_CONTROLLER, Packet(Kind.CLOSE, self.plan.job))]
 
     def _watch_round(self, watch: PushbackWatcher, now: float) -> None:
@@ -219,7 +219,7 @@ class Master:
     def _take_completion(
         self, now: float, worker: Address, task: TaskRecord, packet: Packet
     ) -> None:
-        """The one rule for the winner: the first racing group whose attempts have all completed."""
+        """Records a completion. The first racing group whose attempts all complete wins."""
         if (group := task.group_with(packet.attempt)) is None:
             return
         if group.racing:

@@ -48,9 +48,8 @@ class PushbackWatcher:
         if report.attempt or not record.running or record.unwatched:
             return
         if number not in self._groups:
-            self._groups[number] = _ReportedGroup(
-                number, (t.size for t in self._ledger.group(number))
-            )
+            sizes = (member.size for member in self._ledger.group(number))
+            self._groups[number] = _ReportedGroup(number, sizes)
         group = self._groups[number]
         if report.kind == Kind.PROGRESS and report.payload:
             cells, window = group.cells[record.id], int(now / self._policy.settings.window_seconds)

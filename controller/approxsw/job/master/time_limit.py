@@ -15,6 +15,8 @@ _RESERVE_SHARE = 0.02
 
 @dataclass(frozen=True)
 class TimeLimit:
+    """The time by which a job must end, and the earlier one at which it stops waiting."""
+
     began_at: float
     seconds: float
 
@@ -28,7 +30,7 @@ class TimeLimit:
         return self.ends_at - min(reserve, self.seconds / 2)
 
     def proxies(self, now: float, ledger: Ledger, settings: Settings) -> dict[int, Proxy]:
-        """One for each open task, as soon as they fit the job's budget."""
+        """Returns a proxy for each open task, once time is up and they fit the job's budget."""
         if now < self.closes_at or not ledger.open_tasks:
             return {}
         unfinished = ledger.input_bytes - ledger.finished_bytes

@@ -12,6 +12,8 @@ from approxsw.wire.packet import MalformedPacketError, Outgoing, Packet
 
 
 class Verdicts:
+    """The verdicts that the reducers have yet to confirm."""
+
     def __init__(self, plan: JobPlan) -> None:
         self._plan = plan
         self._uncommitted: dict[tuple[int, int], tuple[Packet, Retry]] = {}
@@ -26,14 +28,15 @@ class Verdicts:
         return min((retry.due_at for _, retry in self._uncommitted.values()), default=math.inf)
 
     def counts_in(self, completion: Packet) -> list[tuple[int, int]]:
-        counts = items_in(completion.payload, DELIVERED) or [
-            (completion.sequence, completion.records)
-        ]
+        """Returns the packets and records that a completion claims, for each reducer."""
+        whole = completion.sequence, completion.records
+        counts = items_in(completion.payload, DELIVERED) or [whole]
         if len(counts) != len(self._records):
             raise MalformedPacketError("a completion has counts for each reducer")
         return counts
 
     def accept(self, completion: Packet, *more_parts: Packet) -> None:
+        """Queues the verdict that accepts a task's completed attempts."""
         verdict = Packet(Kind.VERDICT, self._plan.job, completion.task, completion.attempt)
         if more_parts:
             attempts = bytes(part.attempt for part in more_parts)
@@ -45,7 +48,7 @@ class Verdicts:
             self._add(verdict._replace(reducer=reducer, sequence=packets, records=records))
 
     def proxy(self, task: int, proxy: Proxy) -> None:
-        """Each reducer expects the share of the task that it has had of the finished ones."""
+        """Queues a proxy's verdict. Each reducer expects its usual share of the records."""
         total = sum(self._records)
         for reducer, records in enumerate(self._records):
             share = records / total if total else 1 / len(self._records)

@@ -14,7 +14,7 @@ from approxsw.job.records.aggregates import key_rank
 from approxsw.job.records.keys import BY_TAB, KeyFormat
 from approxsw.job.records.sums import parse
 from approxsw.job.shuffle.log import BLOCK_BYTES, Log, LogStore
-from approxsw.job.shuffle.merge import Cursor, ranges
+from approxsw.job.shuffle.sorter import Cursor, ranges
 from approxsw.job.spec.streaming import Streaming
 
 _TOP_KEYS = 25
@@ -48,6 +48,7 @@ class Survey:
 
 
 def gather(parts: Sequence[ReducerOutput], streaming: Streaming, store: LogStore) -> Reduction:
+    """Merges the reducers' lines and figures into the job's result."""
     numeric = streaming.aggregate.numeric
     survey = Survey(sums=numeric)
     streams = [filter(None, part.blocks()) for part in parts]
@@ -83,7 +84,7 @@ def _merged_sums(streams: Sequence[Iterable[bytes]]) -> Iterable[bytes]:
 
 
 def _interleaved(streams: Sequence[Iterable[bytes]], keys: KeyFormat) -> Iterator[bytes]:
-    """Each command's lines keep their order, so the whole is sorted by key if the parts are."""
+    """Merges lines by key. Each stream keeps its order, so sorted parts give a sorted whole."""
     if len(streams) == 1:
         yield from streams[0]
         return
@@ -94,7 +95,7 @@ def _interleaved(streams: Sequence[Iterable[bytes]], keys: KeyFormat) -> Iterato
 
 
 def _by_either(keys: KeyFormat) -> Callable[[bytes], tuple[bytes, bytes]]:
-    """A reducer may end its keys with a tab, whatever separator its input has."""
+    """Returns a sort key that ends at a tab too, which a reducer may print as its separator."""
     return lambda line: (keys.key(line.partition(b"\t")[0]), line)
 
 

@@ -8,13 +8,13 @@ import signal
 import sys
 import termios
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from typing import Protocol
 
 from approxsw.errors import JobError
 from approxsw.job.input.sources import BLOCK_BYTES, MAX_RECORD_BYTES
 from approxsw.job.input.splits import Split
-from approxsw.job.pipes.interfaces import Sink
 from approxsw.job.pipes.stderr import Reported, StderrReader, text_of
 from approxsw.job.processes import KilledError, describe_exit, kill_descendants
 from approxsw.job.records.keys import BY_TAB, KeyFormat
@@ -30,7 +30,38 @@ _READ_AHEAD_BYTES = 1 << 18
 _QUIET_SECONDS = 1.0
 
 
+class Sink(Protocol):
+    """Whatever takes a mapper's output."""
+
+    def add_lines(self, block: bytes, /) -> object: ...
+
+    def add_words(self, text: str, /) -> object: ...
+
+
+class MapperRun(Protocol):
+    """A running mapper. It never blocks, since its worker must keep the transport going."""
+
+    done: bool
+
+    @property
+    def read_bytes(self) -> int: ...
+
+    @property
+    def consumed(self) -> float:
+        """The share of its input that the mapper has worked through, or 0 if that is unknown."""
+
+    def waits_for(self, *, output: bool) -> Iterable[tuple[int, int]] | None:
+        """Returns descriptors with their poll events, or None if there is work to do now."""
+
+    def advance(self, outbox: Sink | None) -> None:
+        """Does the work that is ready. Without an outbox, the output is left unread."""
+
+    def close(self) -> None: ...
+
+
 class PipedProcess:
+    """A user's process, which is fed `blocks` and whose output is collected as whole lines."""
+
     def __init__(
         self,
         name: str,
@@ -82,7 +113,7 @@ class PipedProcess:
                 self.done = True
 
     def close(self) -> None:
-        """Ends every process that this one's parent has started."""
+        """Kills the process, and every other descendant of the caller."""
         if not self._exited:
             with suppress(ProcessLookupError):
                 os.killpg(self._pid, signal.SIGKILL)
@@ -143,6 +174,8 @@ class PipedProcess:
 
 
 class PipedMapper(PipedProcess):
+    """A user's mapper, running on one split."""
+
     def __init__(
         self,
         mapper: Mapper,

@@ -17,6 +17,8 @@ _STATUS_BYTES = 512
 
 @dataclass
 class Reported:
+    """The counters and status that commands have reported on stderr, and in how many lines."""
+
     counters: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By group and name."""
     status: str | None = None
@@ -29,6 +31,8 @@ class Reported:
 
 
 class StderrReader:
+    """Records a command's `reporter:` lines, and keeps the end of the rest for error messages."""
+
     def __init__(self, reported: Reported) -> None:
         self._reported = reported
         self._tail = b""
@@ -36,7 +40,7 @@ class StderrReader:
 
     @property
     def tail(self) -> str:
-        """The last of what was no report."""
+        """The end of stderr, without its `reporter:` lines."""
         return text_of((self._tail + self._unfinished_line)[-_TAIL_BYTES:]).rstrip()
 
     def take(self, block: bytes) -> None:
@@ -55,4 +59,5 @@ class StderrReader:
 
 
 def text_of(data: bytes) -> str:
+    """Decodes UTF-8 for display, with escapes for invalid bytes."""
     return data.decode(errors="backslashreplace")

@@ -8,7 +8,7 @@ from approxsw.job import _lines
 
 @dataclass(frozen=True)
 class KeyFormat:
-    """A line with too few fields is all key."""
+    """A line's key is its first `fields` fields. A line with too few is all key."""
 
     separator: bytes = b"\t"
     fields: int = 1
@@ -24,6 +24,7 @@ class KeyFormat:
         return _lines.sort(block, self.separator, self.fields)
 
     def deal(self, block: bytes, counts: bytes, reducers: int) -> list[tuple[bytes, bytes]]:
+        """Partitions lines and their record counts among the reducers, by key."""
         if reducers == 1:
             return [(block, counts)]
         return _lines.deal(block, counts, reducers, self.separator, self.fields)

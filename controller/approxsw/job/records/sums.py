@@ -20,12 +20,16 @@ _DECIMAL_ENTRY_BYTES = 250
 
 
 class NotANumberError(ValueError):
+    """A line's value cannot be summed."""
+
     def __init__(self, line: bytes) -> None:
         super().__init__(line)
         self.line = line
 
 
 class Sums:
+    """The accumulator that adds up each key's values."""
+
     def __init__(self) -> None:
         self._tally = Tally()
         self._decimals: dict[bytes, tuple[Decimal, int]] = {}
@@ -62,7 +66,7 @@ class Sums:
         return lines, counts
 
     def sorted_lines(self) -> bytes:
-        """One line for each key. The sums are of no further use."""
+        """Returns one line for each key, in order. The sums cannot be used afterwards."""
         return sorted_lines(self.to_dict()) if self._decimals else BY_TAB.sort(self.drain()[0])
 
     def to_dict(self) -> Mapping[bytes, Number]:
@@ -76,27 +80,32 @@ class Sums:
 
 
 def sums_of(block: bytes) -> Mapping[bytes, Number]:
+    """Returns each key's sum in a block of `key<TAB>value` lines."""
     sums = Sums()
     sums.add_lines(block)
     return sums.to_dict()
 
 
 def add(first: Number, second: Number) -> Number:
+    """Adds two numbers without rounding."""
     both_whole = isinstance(first, int) and isinstance(second, int)
     return first + second if both_whole else _EXACT.add(first, second)
 
 
 def total_of(sums: Mapping[bytes, Number]) -> Number:
+    """Returns the exact sum over all keys."""
     with decimal.localcontext(_EXACT):
         return sum(sums.values())
 
 
 def json_number(number: Number) -> int | float:
+    """Returns the number as an int if it is whole or past a float's precision, else as a float."""
     whole = int(number)
     return whole if whole == number or abs(whole) > 1 << 53 else float(number)
 
 
 def render(number: Number) -> bytes:
+    """Returns the number as the output shows it, with no exponent and no needless zeros."""
     if isinstance(number, int):
         return b"%d" % number
     return format(_EXACT.plus(number).normalize(_EXACT), "f").encode()
@@ -108,4 +117,5 @@ def parse(text: bytes) -> Number:
 
 
 def sorted_lines(sums: Mapping[bytes, Number]) -> bytes:
+    """Returns a `key<TAB>value` line for each sum, in order of key."""
     return b"".join([b"%s\t%s\n" % (key, render(sums[key])) for key in sorted(sums)])

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 
 from approxsw.job.estimation.donors import History, TaskOutput
-from approxsw.job.output.totals import Subtotal
-from approxsw.job.output.types import Answer, Summary
+from approxsw.job.output.types import Answer, Subtotal, Summary
 from approxsw.job.records.sums import sums_of, total_of
 from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.job.shuffle.sorter import Sorter
@@ -15,6 +14,8 @@ from approxsw.wire.settings import Method
 
 
 class CommittedOutput:
+    """Collects closed tasks' lines, and gives them back sorted, aggregated and estimated."""
+
     def __init__(
         self, plan: JobPlan, tasks: int, method: Method, store: LogStore, *, intervals: bool
     ) -> None:

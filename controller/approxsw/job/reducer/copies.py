@@ -12,7 +12,7 @@ from approxsw.wire.packet import Packet
 
 
 def expand_lanes(output: Packet, tasks: int) -> list[Packet]:
-    """The copies that a switch which cannot make them has asked for."""
+    """Returns the copies that a packet's lanes ask for, from a switch that cannot make them."""
     if not output.lanes:
         return []
     copy = output._replace(kind=Kind.COPY, lanes=0, donor=output.task)
@@ -43,14 +43,14 @@ class Draws:
         ]
 
     def _draw(self, straggler: int, output: Packet) -> float:
-        """A resend draws what the original drew."""
+        """Returns a number from 0 to 1, which is the same for a packet and its resends."""
         identity = self._seed, straggler, output.task, output.reducer, output.sequence
         digest = hashlib.blake2b(struct.pack("!5I", *identity), digest_size=4).digest()
         return int.from_bytes(digest) / (1 << 32)
 
 
 class Copies:
-    """Held apart until the verdict, so that suspicion leaves no trace in the result."""
+    """One suspect's copies, held apart so that they count only if it is proxied."""
 
     def __init__(self, store: LogStore | None = None) -> None:
         self.records = 0

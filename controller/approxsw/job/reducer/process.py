@@ -19,10 +19,12 @@ from approxsw.job.spec.streaming import task_variables
 from approxsw.job.transport.udp import Link
 
 # A command's exit is noticed within this time.
-_LOOK_MILLISECONDS = 10
+_POLL_MILLISECONDS = 10
 
 
 class Order(Enum):
+    """What the master can ask of a reducer's process."""
+
     PREPARE_ESTIMATES = auto()
     """Loads NumPy while there is time, so that it does not delay the result."""
     RESULT = auto()
@@ -32,6 +34,7 @@ class Order(Enum):
 def serve_reducer(
     reducer: Reducer, link: Link, channel: Channel, stall_timeout: float = math.inf
 ) -> None:
+    """Receives Map output until the result is asked for, and then sends that over `channel`."""
     # NumPy would start a thread a core, which these vectors cannot use.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     poller = select.poll()
@@ -49,7 +52,7 @@ def serve_reducer(
 
     collection = reducer.collection
     if command := reducer.plan.streaming.reducer:
-        _send(_through(command, reducer, channel, stall_timeout), channel)
+        _send(_run_command(command, reducer, channel, stall_timeout), channel)
     else:
         _send(collection.blocks(), channel)
     _send(iter(()) if order is Order.RESULT else collection.finished_blocks(), channel)
@@ -64,7 +67,7 @@ def _send(blocks: Iterator[bytes], channel: Channel) -> None:
     channel.send(None)
 
 
-def _through(
+def _run_command(
     command: Command, reducer: Reducer, channel: Channel, stall_timeout: float
 ) -> Iterator[bytes]:
     name, plan, summary = reducer.name, reducer.plan, reducer.collection.summary
@@ -82,7 +85,7 @@ def _through(
             poller = select.poll()
             for waited in (*process.waits_for(output=True), (channel.fileno(), select.POLLIN)):
                 poller.register(*waited)
-            if channel.fileno() in dict(poller.poll(_LOOK_MILLISECONDS)):
+            if channel.fileno() in dict(poller.poll(_POLL_MILLISECONDS)):
                 raise EOFError
             process.advance(output)
             if (signs := (process.read_bytes, output.records, summary.reported.lines)) != seen:

@@ -23,7 +23,7 @@ _HELD_VOLUMES = 2
 
 
 class Reducer:
-    """Packets go in, and `step` returns the answers. It needs no clock: others do the resending."""
+    """Takes Map output and verdicts, and answers them. It has no clock, as only others resend."""
 
     def __init__(
         self,
@@ -45,10 +45,9 @@ class Reducer:
         self._sizes = sizes
         self._settings = settings
         self._committed: set[int] = set()
+        keep_order = intervals and settings.method.estimates
         self._inboxes: defaultdict[int, defaultdict[int, Inbox]] = defaultdict(
-            lambda: defaultdict(
-                lambda: Inbox(store, keep_order=intervals and settings.method.estimates)
-            )
+            lambda: defaultdict(lambda: Inbox(store, keep_order=keep_order))
         )
         self._copies: defaultdict[int, Copies] = defaultdict(lambda: Copies(store))
         self._draws = Draws(settings.seed)
@@ -75,13 +74,12 @@ class Reducer:
             self._draws.take_rule(packet)
 
     def step(self) -> list[Outgoing]:
-        """One ACK covers all that an attempt has sent since the last step."""
+        """Returns the packets to send. One ACK covers an attempt's output since the last step."""
         outgoing, self._answers = self._answers, []
         for (task, attempt), (worker, inbox) in self._owed_acks.items():
             ack = Packet(Kind.ACK, self.plan.job, task, attempt, self.number)
-            outgoing.append(
-                (worker, ack._replace(sequence=inbox.packets, records=inbox.early_bitmap))
-            )
+            ack = ack._replace(sequence=inbox.packets, records=inbox.early_bitmap)
+            outgoing.append((worker, ack))
         self._owed_acks.clear()
         return outgoing
 
@@ -106,9 +104,8 @@ class Reducer:
         if task not in self._committed:
             more_parts = verdict.payload if verdict.flags & Flag.FRAGMENT else b""
             proxy = Proxy.unpack(verdict.payload) if verdict.payload and not more_parts else None
-            inboxes = [
-                self._inboxes[task][n] for n in dict.fromkeys((verdict.attempt, *more_parts))
-            ]
+            attempts = dict.fromkeys((verdict.attempt, *more_parts))
+            inboxes = [self._inboxes[task][attempt] for attempt in attempts]
             counts = sum(each.packets for each in inboxes), sum(each.records for each in inboxes)
             if not proxy and counts != (verdict.sequence, verdict.records):
                 return

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 from weakref import WeakSet
 
 from approxsw.job.shuffle.memory import MIB, SMALLEST_BUFFER_BYTES, Memory
-from approxsw.job.shuffle.pool import ReadPool
-from approxsw.job.shuffle.spill import Extent, SpillFile
+from approxsw.job.shuffle.spill import Extent, ReadPool, SpillFile
 
 BLOCK_BYTES = MIB
 
@@ -21,7 +20,7 @@ class LogStore:
         self.holders: WeakSet[Log] = WeakSet()
 
     def make_room(self) -> None:
-        """The largest go first, and enough of them to make this rare."""
+        """Spills the largest logs if the buffers are full, until they are half empty."""
         if self.held_bytes > 2 * self.memory.write_bytes:
             for log in sorted(self.holders, key=lambda log: -log.held_bytes):
                 log.evict()
@@ -30,7 +29,7 @@ class LogStore:
 
 
 class Log:
-    """Its memory and its part of the disk are given back when the last reference to it goes."""
+    """An append-only run of lines. Its memory and disk space are freed with its last reference."""
 
     def __init__(self, store: LogStore, blocks: Iterable[bytes] = ()) -> None:
         self.size = 0
@@ -61,6 +60,7 @@ class Log:
         self._store.make_room()
 
     def evict(self) -> None:
+        """Moves the lines that are in memory to the spill file."""
         if self._held:
             self._extents.append(self._store.spill.write(self._held))
             self._store.held_bytes -= len(self._held)
@@ -68,7 +68,7 @@ class Log:
             self._held = bytearray()
 
     def blocks(self, block_bytes: int = BLOCK_BYTES, buffers: int = 0) -> Iterator[bytes]:
-        """Whole lines, in blocks of about that size. A last line without its end is left out.
+        """Yields whole lines in blocks of about that size. An unfinished last line is left out.
 
         A reader can keep some `buffers` of the pool to read ahead in. Otherwise it borrows for
         one block at a time, so that any number of such readers can take turns.

@@ -24,13 +24,15 @@ _CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.lim
 
 @dataclass(frozen=True)
 class Memory:
+    """The sizes of a reducer's read pool and write buffers."""
+
     pool_bytes: int = POOL_BYTES
     write_bytes: int = _WRITE_BYTES
     """The size of a sorted run. Output that awaits its verdict has twice as much."""
 
     @classmethod
     def of(cls, pool_bytes: int, limit: int | None, reducers: int) -> Self:
-        """Write buffers shrink to fit the limit. The pool is the user's choice, so it does not."""
+        """Fits the write buffers to the limit. The pool stays as the user chose it."""
         if pool_bytes < 2 * SMALLEST_BUFFER_BYTES:
             raise InputError("--shuffle-memory must be 128KiB or more, such as 64MiB")
         allowed = machine_bytes() // reducers if limit is None else limit
@@ -47,7 +49,7 @@ class Memory:
 
 
 def machine_bytes() -> int:
-    """All the memory there is, or a container's part of it."""
+    """Returns the machine's memory, or a container's part of it."""
     limits = [psutil.virtual_memory().total]
     for path in _CGROUP_LIMITS:
         with suppress(OSError, ValueError):

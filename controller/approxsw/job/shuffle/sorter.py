@@ -1,15 +1,61 @@
-"""An external sort: sorted runs are spilled, and then merged through the read pool."""
+"""An external sort: sorted runs are spilled, and then merged a range of keys at a time."""
 
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
-from approxsw.job.records.aggregates import SUM, Aggregate, Identity
+from approxsw.job.records.aggregates import SUM, Aggregate, Identity, Rank
 from approxsw.job.records.keys import KeyFormat
 from approxsw.job.shuffle.log import BLOCK_BYTES, Log, LogStore
 from approxsw.job.shuffle.memory import SMALLEST_BUFFER_BYTES
-from approxsw.job.shuffle.merge import Cursor, ranges
 
+RankOf = Callable[[bytes], Rank]
 _LEAST_SLICE_BYTES = 4096
+
+
+class Cursor:
+    """A position in a sorted stream of lines, with about one block read ahead."""
+
+    def __init__(self, blocks: Iterable[bytes], rank_of: RankOf, block_bytes: int) -> None:
+        self._blocks = iter(blocks)
+        self._rank_of = rank_of
+        self._block_bytes = block_bytes
+        self._lines = b""
+
+    def look_ahead(self) -> Rank | None:
+        """Tops up what it holds, and returns the last line's rank. None is the stream's end."""
+        while len(self._lines) < self._block_bytes and (block := next(self._blocks, b"")):
+            self._lines += block
+        if not self._lines:
+            return None
+        return self._rank_of(self._lines[self._lines.rfind(b"\n", 0, -1) + 1 : -1])
+
+    def take_held(self, bound: Rank) -> bytes:
+        """Removes and returns the lines already read that rank no higher than `bound`."""
+        lines, low, high = self._lines, 0, len(self._lines)
+        while low < high:
+            start = lines.rfind(b"\n", 0, (low + high) // 2) + 1
+            end = lines.index(b"\n", start)
+            low, high = (
+                (end + 1, high) if self._rank_of(lines[start:end]) <= bound else (low, start)
+            )
+        self._lines = lines[low:]
+        return lines[:low]
+
+    def take(self, bound: Rank) -> bytes:
+        """Removes and returns all the stream's lines that rank no higher than `bound`."""
+        pieces = []
+        while self.look_ahead() is not None and (piece := self.take_held(bound)):
+            pieces.append(piece)
+        return b"".join(pieces)
+
+
+def ranges(cursors: Iterable[Cursor]) -> Iterator[bytes]:
+    """Yields all the streams' lines, one range of ranks at a time. Each range is unsorted."""
+    lasts = {cursor: last for cursor in cursors if (last := cursor.look_ahead()) is not None}
+    while lasts:
+        bound = min(lasts.values())
+        yield b"".join([cursor.take_held(bound) for cursor in lasts])
+        lasts = {cursor: last for cursor in lasts if (last := cursor.look_ahead()) is not None}
 
 
 class Sorter:
@@ -33,7 +79,7 @@ class Sorter:
         self._runs.append(run)
 
     def finish(self) -> Iterator[bytes]:
-        """All the lines in order, as blocks. It leaves the sorter empty."""
+        """Yields all the lines in order, as blocks, and leaves the sorter empty."""
         if not self._runs:
             yield from _in_blocks(self._sorted_held())
             return
@@ -81,6 +127,6 @@ def _in_blocks(lines: bytes) -> Iterator[bytes]:
 
 
 def _long_line_bytes(block: bytes) -> int:
-    """The longest line's size, to within one buffer."""
+    """Returns the longest line's size, to within one buffer."""
     starts = range(0, len(block), SMALLEST_BUFFER_BYTES)
     return max((block.find(b"\n", start) - start for start in starts), default=0)

@@ -54,6 +54,7 @@ class Command:
         return cls(tuple(arguments), role)
 
     def checked(self) -> Self:
+        """Returns the command, or raises `InputError` if its program cannot be run."""
         if shutil.which(program := self.arguments[0]) is None:
             remedy = "Make it executable and give its path, or put its interpreter first"
             problem = f"is not on PATH or not executable. {remedy}"
@@ -83,7 +84,7 @@ class Command:
 
 @dataclass(frozen=True)
 class Function:
-    """A forked process runs it, so it can be a lambda, and can be terminated."""
+    """A Python mapper. It runs in a forked process, so it can be a lambda and be terminated."""
 
     function: MapFunction
 

@@ -15,12 +15,16 @@ from approxsw.wire.settings import Settings
 
 
 class Attempt(NamedTuple):
+    """One run of a task. The first has the number 0."""
+
     task: int
     number: int = 0
 
 
 @dataclass(frozen=True)
 class JobPlan:
+    """A job's id, its hosts' addresses, and how its Map output is to be sent."""
+
     job: int
     master: Address
     reducer: Address

@@ -29,11 +29,10 @@ class ShippedFiles(NamedTuple):
 
 
 def named_files(given: Iterable[str]) -> dict[str, str]:
-    """The paths of `--files`, by the names that the commands will know them by."""
+    """Returns the paths of `--files`, by the names that the commands will know them by."""
     files: dict[str, str] = {}
-    for item in (
-        i for text in given for i in ([text] if os.path.exists(text) else text.split(","))
-    ):
+    items = (i for text in given for i in ([text] if os.path.exists(text) else text.split(",")))
+    for item in items:
         path, _, alias = (item, "", "") if os.path.exists(item) else item.partition("#")
         name = alias or os.path.basename(os.path.abspath(path))
         if not os.path.exists(path):
@@ -47,13 +46,13 @@ def named_files(given: Iterable[str]) -> dict[str, str]:
 
 
 def mentioned_files(commands: Iterable[Command]) -> dict[str, str]:
-    """Arguments such as the script in `python mapper.py`."""
+    """Returns the commands' arguments that are files here, such as in `python mapper.py`."""
     arguments = (argument for command in commands for argument in command.arguments)
     return {os.path.normpath(a): a for a in arguments if _is_inside(a) and os.path.isfile(a)}
 
 
 def stage(files: Mapping[str, str], folder: Path) -> None:
-    """Copies, not links, since Python looks for a script's modules beside the real file."""
+    """Copies files into `folder`. Links would make Python import from beside the real script."""
     for name, source in files.items():
         with reading(source):
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
@@ -62,6 +61,7 @@ def stage(files: Mapping[str, str], folder: Path) -> None:
 
 
 def serve_files(channel: Channel) -> None:
+    """Sends a worker each range of a file that it asks for, until the channel closes."""
     while True:
         path, start, end = channel.recv()
         try:
@@ -76,7 +76,7 @@ def serve_files(channel: Channel) -> None:
 
 
 def fetch(channel: Channel, path: Path, copy: Path, start: int = 0, end: int = 1 << 62) -> None:
-    """The bytes keep their offsets, so the copy may begin with a hole."""
+    """Copies a range of the master's file to the same offsets, so it may start with a hole."""
     channel.send((path, start, end))
     blocks = iter(channel.recv, None)
     try:

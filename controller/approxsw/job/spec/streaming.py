@@ -11,7 +11,7 @@ from approxsw.job.spec.commands import Command
 
 @dataclass(frozen=True)
 class Streaming:
-    """With neither `reducer` nor `map_only`, values are summed by key."""
+    """What follows the mapper. With neither `reducer` nor `map_only`, values are summed by key."""
 
     reducer: Command | None = None
     map_only: bool = False
@@ -34,7 +34,7 @@ SUMMING = Streaming()
 
 
 def task_variables(job: int, stage: str, task: int, attempt: int, reducers: int) -> dict[str, str]:
-    """`stage` is m for a mapper, and r for a reducer."""
+    """Returns Hadoop's environment for a task. `stage` is m for a mapper, r for a reducer."""
     name = f"{job}_0001_{stage}_{task:06}"
     return {
         "mapreduce_job_id": f"job_{job}_0001",
@@ -47,7 +47,8 @@ def task_variables(job: int, stage: str, task: int, attempt: int, reducers: int)
 
 
 def input_variables(split: Split) -> dict[str, str]:
-    """None for a split of several files, since a join would take all its lines for one table's."""
+    """Returns Hadoop's variables that name a split's file, or none if it has several."""
+    # A join would take all the lines of such a split for one table's.
     if len(split.pieces) != 1:
         return {}
     [piece] = split.pieces

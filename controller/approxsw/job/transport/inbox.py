@@ -12,6 +12,8 @@ from approxsw.wire.packet import Packet
 
 
 class Inbox:
+    """Puts one attempt's packets in order, drops repeats, and keeps their lines."""
+
     def __init__(self, store: LogStore | None = None, *, keep_order: bool = False) -> None:
         self.key_hashes: set[int] = set()
         self.lines = Log(store or LogStore())
@@ -43,7 +45,7 @@ class Inbox:
         self.records += part.records
 
     def prefix(self, records: int) -> tuple[int, Iterator[bytes]]:
-        """With `keep_order`, what had come before that many records were passed."""
+        """Returns the count and lines of the first packets, up to `records`. Needs `keep_order`."""
         batches = bisect_right(self._records_at, records) - 1
         return self._records_at[batches], self.lines.between(0, self._bytes_at[batches])
 

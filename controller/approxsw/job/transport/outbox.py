@@ -1,18 +1,21 @@
-"""Combines a task's records, and decides when they leave and in which packets."""
+"""Holds a task's records, and decides when they leave and in which packets."""
 
 import math
+import zlib
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from approxsw.job._packing import cut
-from approxsw.job.records.aggregates import SUM, Aggregate
+from approxsw.job.records.aggregates import SUM, Aggregate, Identity
 from approxsw.job.records.keys import BY_TAB, KeyFormat
-from approxsw.policy.sampling import MAX_ANNOUNCED_KEYS
+from approxsw.job.records.sums import Sums
+from approxsw.policy.sampling import EVERY_KEY, MAX_ANNOUNCED_KEYS
 from approxsw.wire.constants import KEY_CELL_BITS, MAX_PAYLOAD_BYTES, Flag
 
 _FLUSH_SECONDS = 0.02
 _MAX_HELD_RECORDS = 1 << 20
 _MAX_HELD_BYTES = 4 << 20
+_MAX_SINGLE_RECORDS = 1 << 14
 
 
 class Batch(NamedTuple):
@@ -38,7 +41,7 @@ DIRECT = Route()
 
 
 class Outbox:
-    """Early flushes are small, so the switch soon sees a task's pace and keys."""
+    """Combines records into batches. Early flushes are small, to show the switch a task's pace."""
 
     def __init__(
         self, hash_threshold: int, *, announce_again: bool = False, route: Route = DIRECT
@@ -98,7 +101,7 @@ class Outbox:
 
 
 def fragments(batch: Batch, limit: int = MAX_PAYLOAD_BYTES) -> Iterator[Batch]:
-    """A long line in parts. The last, which ends in the newline, counts its records."""
+    """Cuts a long line into packets. The last, which ends in the newline, counts its records."""
     if len(batch.payload) <= limit:
         yield batch
         return
@@ -106,3 +109,39 @@ def fragments(batch: Batch, limit: int = MAX_PAYLOAD_BYTES) -> Iterator[Batch]:
     for start in starts:
         yield Batch(batch.payload[start : start + limit], 0, Flag.FRAGMENT, 0, batch.reducer)
     yield batch._replace(payload=batch.payload[last:], flags=batch.flags | Flag.FRAGMENT)
+
+
+class LineOutbox(Outbox):
+    """An outbox that combines no lines, whatever the job's aggregate."""
+
+    def __init__(
+        self, hash_threshold: int, *, announce_again: bool = False, route: Route = DIRECT
+    ) -> None:
+        route = route._replace(aggregate=Identity())
+        super().__init__(hash_threshold, announce_again=announce_again, route=route)
+
+
+class RecordOutbox(LineOutbox):
+    """The paper's format: one record a packet, with its key announced."""
+
+    def __init__(self, route: Route = DIRECT) -> None:
+        super().__init__(EVERY_KEY, route=route)
+        self._numbers = route.aggregate.numeric
+
+    def add_lines(self, block: bytes) -> None:
+        if self._numbers:
+            Sums().add_lines(block)  # Checks the values.
+            block = b"".join(line + b"\n" for line in block.split(b"\n") if line.strip())
+        super().add_lines(block)
+
+    @property
+    def full(self) -> bool:
+        return self.held_records >= _MAX_SINGLE_RECORDS or super().full
+
+    @property
+    def due_at(self) -> float:
+        return -math.inf if self.held_records else math.inf
+
+    def _cut(self, lines: bytes, counts: bytes, threshold: int) -> list[tuple[bytes, int, int]]:
+        records = lines.split(b"\n")[:-1]
+        return [(line + b"\n", 1, zlib.crc32(line.partition(b"\t")[0])) for line in records]

@@ -17,6 +17,8 @@ _LONGEST_TIMEOUT_SECONDS = 0.25
 
 @dataclass(slots=True)
 class Segment:
+    """A batch that has been sent, and is not yet acknowledged."""
+
     sequence: int
     batch: Batch
     total_records: int
@@ -28,7 +30,7 @@ class Segment:
 
 
 class SendWindow:
-    """The window grows by one a round trip and halves on loss, since BMv2's queues are short."""
+    """One stream's window. It grows by one a round trip, and halves on loss."""
 
     def __init__(self) -> None:
         self.waiting: deque[Batch] = deque()
@@ -42,22 +44,18 @@ class SendWindow:
         self._halved_at_turn = 0
         self._round_trip = 0.0
         self._timeout = _SHORTEST_TIMEOUT_SECONDS
-        self._timeout_at = math.inf
+        self.wake_at = math.inf
 
     @property
     def idle(self) -> bool:
         return not self.waiting and not self._unacknowledged
-
-    @property
-    def wake_at(self) -> float:
-        return self._timeout_at
 
     def seconds_unanswered(self, now: float) -> float:
         oldest = next(iter(self._unacknowledged.values()), None)
         return now - oldest.first_sent_at if oldest else 0.0
 
     def take_due(self, now: float) -> list[Segment]:
-        if now >= self._timeout_at:
+        if now >= self.wake_at:
             self._time_out()
         due = [segment for segment in self._unacknowledged.values() if segment.lost]
         room = max(int(self._window) - len(self._unacknowledged) + len(due), 0)
@@ -75,8 +73,8 @@ class SendWindow:
         for segment in due:
             self._turns += 1
             segment.turn, segment.sent_at, segment.lost = self._turns, now, False
-        if due and self._timeout_at == math.inf:
-            self._timeout_at = now + self._timeout
+        if due and self.wake_at == math.inf:
+            self.wake_at = now + self._timeout
         return due
 
     def acknowledge(self, now: float, first_missing: int, later_bitmap: int) -> None:
@@ -101,16 +99,17 @@ class SendWindow:
             overtaken = segment.turn <= newest.turn - _REORDERING_PACKETS
             if overtaken or segment.turn < newest.turn == self._turns:
                 self._lose(segment)
-        self._timeout_at = now + self._timeout if self._unacknowledged else math.inf
+        self.wake_at = now + self._timeout if self._unacknowledged else math.inf
 
     def _time_out(self) -> None:
-        """The way may only be slow, so one packet goes again, and its ACK shows what is lost."""
+        """Resends only the last packet: the path may just be slow, and its ACK shows any loss."""
         self._unacknowledged[next(reversed(self._unacknowledged))].lost = True
         self._timeout = min(2 * self._timeout, _LONGEST_TIMEOUT_SECONDS)
-        self._timeout_at = math.inf
+        self.wake_at = math.inf
 
     def _lose(self, segment: Segment) -> None:
         segment.lost = True
+        # Loss means that a queue is full, and BMv2's are short.
         if segment.turn > self._halved_at_turn:
             self._halved_at_turn = self._turns
             self._window = max(self._window / 2, _MIN_WINDOW)

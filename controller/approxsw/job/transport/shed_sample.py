@@ -25,6 +25,8 @@ class Moments(NamedTuple):
 
 
 class ShedSample:
+    """The packets that survived shedding, and the count of records that did not."""
+
     def __init__(self, store: LogStore) -> None:
         self.lines = Log(store)
         """The kept lines, each with its chance as a third field."""
@@ -49,7 +51,7 @@ class ShedSample:
         self._count(other.moments)
 
     def shed_total(self) -> tuple[float, float]:
-        """The sum of all that was shed, and its standard error.
+        """Returns the estimated sum of all that was shed, and its standard error.
 
         The notices say how many records those were, so only their mean value is estimated.
         """

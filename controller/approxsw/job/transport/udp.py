@@ -34,7 +34,7 @@ class Site:
 
     @contextmanager
     def entered(self) -> Iterator[None]:
-        """Sockets and processes that this thread makes inside belong to the host."""
+        """Enters the host's namespace, for the sockets and processes that this thread makes."""
         if self.namespace is None:
             yield
             return
@@ -47,8 +47,10 @@ class Site:
 
 
 class Link:
+    """A non-blocking UDP socket that sends and receives our packets."""
+
     def __init__(self, site: Site, *, service: bool = False) -> None:
-        """A service, the master or the reducer, takes a port that the switch classifies as ours."""
+        """Binds it. A `service` (master or reducer) takes a port that the switch knows as ours."""
         self._relayed = site.next_hop is not None
         with site.entered():
             self._socket = socket.socket(type=socket.SOCK_DGRAM)
@@ -81,7 +83,7 @@ class Link:
         for _ in range(_BURST_PACKETS):
             try:
                 datagram, source = self._socket.recvfrom(_DATAGRAM_BYTES)
-            except OSError:  # Nothing has come, or only word of a packet that was lost.
+            except OSError:  # Nothing has come, or only the error for a lost packet.
                 return
             try:
                 if self._relayed:

@@ -2,8 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 
-from approxsw.job.pipes.interfaces import MapperRun, Sink
-from approxsw.job.pipes.piped import PipedProcess
+from approxsw.job.pipes.piped import MapperRun, PipedProcess, Sink
 from approxsw.job.records.aggregates import LineBuffer
 from approxsw.job.records.keys import KeyFormat
 
@@ -11,7 +10,7 @@ _BUFFER_BYTES = 4 << 20
 
 
 class CombinedMapper:
-    """The mapper's output is left unread while the combiner runs."""
+    """A mapper followed by a combiner. The mapper's output waits while the combiner runs."""
 
     def __init__(
         self, mapper: MapperRun, start: Callable[[Iterator[bytes]], PipedProcess], keys: KeyFormat

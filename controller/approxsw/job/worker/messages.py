@@ -9,6 +9,8 @@ from approxsw.job.spec.plan import Attempt
 
 
 class Start(NamedTuple):
+    """Tells a worker to run an attempt."""
+
     attempt: Attempt
     split: Split
     known_as: Attempt
@@ -17,6 +19,8 @@ class Start(NamedTuple):
 
 
 class Terminate(NamedTuple):
+    """Tells a worker to end an attempt, if it is still running it."""
+
     attempt: Attempt
 
 
@@ -25,10 +29,12 @@ class StepAside(NamedTuple):
 
 
 class Ask(NamedTuple):
-    """Asks for a `AttemptStatus`. It serves the display and the stall timeout, never the policy."""
+    """Asks for an `AttemptStatus`, for the display and the stall timeout, never the policy."""
 
 
 class AttemptStatus(NamedTuple):
+    """How far an attempt has come: a worker's answer to `Ask`."""
+
     attempt: Attempt
     read_bytes: int
     records: int
@@ -39,10 +45,12 @@ class AttemptStatus(NamedTuple):
 
 
 class Ready(NamedTuple):
-    """A worker that is lent for one attempt at a time has been lent again."""
+    """Tells the master that a worker lent for one attempt at a time can take another."""
 
 
 class Ended(NamedTuple):
+    """Tells the master that an attempt has ended, with its counters or its error."""
+
     attempt: Attempt
     reported: Reported | None = None
     failure: ApproxSWError | None = None

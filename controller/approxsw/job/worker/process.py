@@ -5,12 +5,12 @@ import select
 import signal
 import time
 from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import dataclass
 from functools import partial
 
 from approxsw.errors import ApproxSWError
 from approxsw.job.input.splits import Split
-from approxsw.job.pipes.interfaces import MapperRun
-from approxsw.job.pipes.piped import PipedMapper, PipedProcess
+from approxsw.job.pipes.piped import MapperRun, PipedMapper, PipedProcess
 from approxsw.job.pipes.stderr import Reported
 from approxsw.job.processes import Channel, adopt_orphans, next_order, tell
 from approxsw.job.spec.commands import Mapper
@@ -24,7 +24,7 @@ from approxsw.job.worker.word_count import WordCount
 
 
 class WorkerEnvironment:
-    """The place that a worker runs in. On the master's machine, it has nothing to do."""
+    """Hooks for the place that a worker runs in. On the master's machine, they do nothing."""
 
     def local(self, split: Split) -> AbstractContextManager[Split]:
         return nullcontext(split)
@@ -32,7 +32,7 @@ class WorkerEnvironment:
     def step_aside(self) -> None: ...
 
     def wait_for_turn(self) -> None:
-        """Called after each attempt."""
+        """Blocks, after an attempt, until the worker may take another."""
 
 
 def serve_tasks(
@@ -42,6 +42,7 @@ def serve_tasks(
     channel: Channel,
     host: WorkerEnvironment | None = None,
 ) -> None:
+    """Runs each attempt that the channel orders, until it closes."""
     adopt_orphans()
     host = host or WorkerEnvironment()
     os.chdir(plan.streaming.folder or os.curdir)
@@ -53,20 +54,15 @@ def serve_tasks(
                 host.wait_for_turn()
 
 
+@dataclass
 class _Worker:
-    def __init__(
-        self,
-        plan: JobPlan,
-        mapper: Mapper | None,
-        link: Link,
-        channel: Channel,
-        host: WorkerEnvironment,
-    ) -> None:
-        self._plan = plan
-        self._mapper = mapper
-        self._link = link
-        self._channel = channel
-        self._host = host
+    plan: JobPlan
+    mapper: Mapper | None
+    link: Link
+    channel: Channel
+    host: WorkerEnvironment
+
+    def __post_init__(self) -> None:
         self._reported = Reported()
         # Signals arrive as bytes on a pipe, so that one poll waits for them too.
         self._signals, signal_writer = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -78,7 +74,7 @@ class _Worker:
         self._reported = Reported()
         try:
             with (
-                self._host.local(order.split) as split,
+                self.host.local(order.split) as split,
                 closing(self._start(split, order.known_as)) as mapper,
             ):
                 self._run(order, mapper)
@@ -87,17 +83,16 @@ class _Worker:
         return Ended(order.attempt, self._reported if self._reported.lines else None)
 
     def _start(self, split: Split, attempt: Attempt) -> MapperRun:
-        plan, streaming, reported = self._plan, self._plan.streaming, self._reported
+        plan, streaming, reported = self.plan, self.plan.streaming, self._reported
         reducers = 0 if streaming.map_only else len(plan.reducers)
         variables = task_variables(plan.job, "m", *attempt, reducers) | input_variables(split)
         variables |= streaming.variables
-        mapper: MapperRun = (
-            PipedMapper(
-                self._mapper, split, attempt, plan.job, variables, reported, streaming.mapper_keys
-            )
-            if self._mapper
-            else WordCount(split)
-        )
+        mapper: MapperRun
+        if self.mapper:
+            keys = streaming.mapper_keys
+            mapper = PipedMapper(self.mapper, split, attempt, plan.job, variables, reported, keys)
+        else:
+            mapper = WordCount(split)
         if streaming.combiner is None:
             return mapper
         name = f"the combiner of task {attempt.task} ({split})"
@@ -107,32 +102,32 @@ class _Worker:
         return CombinedMapper(mapper, start, streaming.keys)
 
     def _run(self, order: Start, mapper: MapperRun) -> None:
-        sender = Sender(self._plan, order.attempt, time.monotonic(), pushed_back=order.pushed_back)
+        sender = Sender(self.plan, order.attempt, time.monotonic(), pushed_back=order.pushed_back)
         while not sender.closed:
             if not mapper.done:
                 mapper.advance(sender.outbox if sender.wants_records else None)
                 sender.consumed, sender.mapper_done = mapper.consumed, mapper.done
                 if isinstance(mapper, CombinedMapper):
                     sender.mapped_records = mapper.mapped_records
-            self._link.send(sender.step(time.monotonic()))
+            self.link.send(sender.step(time.monotonic()))
 
             ready = self._wait(sender, mapper)
-            if self._link.fileno() in ready:
-                self._link.receive(lambda _, packet: sender.receive(time.monotonic(), packet))
+            if self.link.fileno() in ready:
+                self.link.receive(lambda _, packet: sender.receive(time.monotonic(), packet))
             if self._signals in ready and signal.SIGTERM in os.read(self._signals, 4096):
                 raise EOFError
-            if self._channel.fileno() in ready:
-                match next_order(self._channel):
+            if self.channel.fileno() in ready:
+                match next_order(self.channel):
                     case Ask():
-                        self._channel.send(self._status(order.attempt, sender, mapper))
+                        self.channel.send(self._status(order.attempt, sender, mapper))
                     case StepAside():
-                        self._host.step_aside()
+                        self.host.step_aside()
                     case Terminate(order.attempt):
                         return
 
     def _wait(self, sender: Sender, mapper: MapperRun) -> set[int]:
         poller = select.poll()
-        for descriptor in (self._link.fileno(), self._channel.fileno(), self._signals):
+        for descriptor in (self.link.fileno(), self.channel.fileno(), self._signals):
             poller.register(descriptor, select.POLLIN)
         waits = () if mapper.done else mapper.waits_for(output=sender.wants_records)
         for descriptor, events in waits or ():

@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterator
 
 from approxsw.job.spec.plan import Attempt, JobPlan
-from approxsw.job.transport.outbox import Outbox, Route
-from approxsw.job.transport.record_outbox import RecordOutbox
+from approxsw.job.transport.outbox import Outbox, RecordOutbox, Route
 from approxsw.job.transport.retry import Retry
 from approxsw.job.transport.send_window import Segment, SendWindow
 from approxsw.wire.constants import ALL_CONSUMED, Flag, Kind
@@ -22,7 +21,7 @@ _PACKETS_AN_ACK = 16
 
 
 class Sender:
-    """Packets and the time go in, and packets come out. The mapper writes to `outbox`."""
+    """Turns what a mapper writes to `outbox` into packets, given the answers and the time."""
 
     def __init__(
         self, plan: JobPlan, attempt: Attempt, now: float, *, pushed_back: bool = False
@@ -90,9 +89,8 @@ class Sender:
                 (address, _output(status, s, elsewhere, s is segments[-1])) for s in segments
             ]
         if now >= self._heartbeat_at:
-            self._heartbeat_at = now + (
-                _PROGRESS_SECONDS if self._pushed_back else _HEARTBEAT_SECONDS
-            )
+            interval = _PROGRESS_SECONDS if self._pushed_back else _HEARTBEAT_SECONDS
+            self._heartbeat_at = now + interval
             outgoing += self._heartbeats(status)
         return outgoing
 
@@ -152,9 +150,8 @@ class Sender:
 
 
 def _outbox(plan: JobPlan) -> Outbox:
-    route = Route(
-        len(plan.reducers), plan.streaming.partition, plan.payload_bytes, plan.streaming.aggregate
-    )
+    streaming = plan.streaming
+    route = Route(len(plan.reducers), streaming.partition, plan.payload_bytes, streaming.aggregate)
     if not plan.combine:
         return RecordOutbox(route)
     return Outbox(plan.hash_threshold, announce_again=plan.announce_again, route=route)

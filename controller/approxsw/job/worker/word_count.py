@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from approxsw.errors import InputError
 from approxsw.job.input.sources import MAX_RECORD_BYTES, text_blocks
 from approxsw.job.input.splits import Split
-from approxsw.job.pipes.interfaces import Sink
+from approxsw.job.pipes.piped import Sink
 
 # Neither normalisation nor lower-casing looks past one of these, so the text can be cut after it.
 _UP_TO_LAST_BREAK = re.compile(r".*[\s,;!?、。，]", re.DOTALL)  # noqa: RUF001
 
 
 class WordCount:
-    """Runs in the worker itself, a block at a time."""
+    """Counts a split's words in the worker's own process, a block at a time."""
 
     def __init__(self, split: Split) -> None:
         self.done = False

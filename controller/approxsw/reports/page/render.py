@@ -7,6 +7,7 @@ from approxsw.reports.page import views
 
 
 def render_page(report: Report) -> bytes:
+    """Returns the report as one HTML page."""
     environment = Environment(
         loader=PackageLoader("approxsw.reports.page", "."),
         autoescape=True,

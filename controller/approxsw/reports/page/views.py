@@ -15,6 +15,8 @@ _SMALLEST_SHARE = 0.005
 
 @dataclass(frozen=True)
 class Bar:
+    """A horizontal bar in a chart."""
+
     kind: str
     left: float
     width: float
@@ -22,12 +24,16 @@ class Bar:
 
 @dataclass(frozen=True)
 class Lane:
+    """One task's row in the timeline."""
+
     task: TaskReport
     bars: Sequence[Bar]
 
 
 @dataclass(frozen=True)
 class HeatMap:
+    """The similarity between the tasks of one group."""
+
     tasks: Sequence[TaskReport]
     rows: Sequence[Sequence[tuple[int, float]]]
     """The keys that two tasks share, and that as a share of the row's own."""
@@ -35,6 +41,8 @@ class HeatMap:
 
 @dataclass(frozen=True)
 class StandIn:
+    """A proxied task, with its main donors' shares and the share of all the others."""
+
     task: TaskReport
     donors: Sequence[tuple[int, float]]
     others: float
@@ -42,17 +50,20 @@ class StandIn:
 
 @dataclass(frozen=True)
 class KeyRow:
+    """One of the top keys, with the length of its bar and its interval."""
+
     top: TopKey
     value: float
     interval: Bar | None
 
 
 def span(report: Report) -> float:
+    """Returns the seconds that the timeline covers."""
     return max(max(task.ended for task in report.task_details), 0.001)
 
 
 def lanes(report: Report) -> list[Lane]:
-    """In a large job: the tasks that something happened to, and then the longest."""
+    """Returns the timeline's rows. A large job shows its proxied, late and longest tasks."""
 
     def interest(task: TaskReport) -> tuple[bool, bool, float]:
         return task.proxied, task.long or task.marked is not None, task.ended - (task.started or 0)
@@ -71,12 +82,14 @@ def _bars(task: TaskReport, scale: float) -> Iterator[Bar]:
 
 
 def heat_maps(report: Report) -> Iterator[HeatMap]:
+    """Yields a heat map for each similarity matrix in the report."""
     for first, matrix in sorted(report.similarity.items()):
         rows = [[(keys, keys / max(row[n], 1)) for keys in row] for n, row in enumerate(matrix)]
         yield HeatMap(report.task_details[first : first + len(rows)], rows)
 
 
 def stand_ins(report: Report) -> Iterator[StandIn]:
+    """Yields the donors of each proxied task, up to `MAX_ROWS` tasks."""
     for task in (report.task_details[task] for task in report.proxied_tasks[:MAX_ROWS]):
         amounts = task.weights or task.stand_ins
         total = sum(amounts.values()) or 1
@@ -87,6 +100,7 @@ def stand_ins(report: Report) -> Iterator[StandIn]:
 
 
 def key_rows(report: Report) -> Iterator[KeyRow]:
+    """Yields the top keys, scaled so that the largest number fills the chart."""
     numbers = [[_number(n) for n in (top.value, top.low, top.high)] for top in report.top_keys]
     largest = max((abs(n) for row in numbers for n in row if n is not None), default=0) or 1
     for top, row in zip(report.top_keys, numbers, strict=True):
@@ -96,7 +110,7 @@ def key_rows(report: Report) -> Iterator[KeyRow]:
 
 
 def _interval(low: float, high: float) -> Bar:
-    """Bars show magnitudes, so an interval that holds zero starts there."""
+    """Returns an interval's bar. Bars show magnitudes, so one that holds zero starts there."""
     near, far = sorted((abs(low), abs(high)))
     start = 0 if low < 0 < high else near
     return Bar("interval", start, far - start)

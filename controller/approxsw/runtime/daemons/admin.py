@@ -12,12 +12,13 @@ from typing import Any
 
 from approxsw.errors import ApproxSWError, InputError, SwitchError
 from approxsw.runtime.daemons import registry
-from approxsw.runtime.daemons.supervised import is_running
+from approxsw.runtime.daemons.daemon import is_running
 
 _ANSWER_SECONDS = 60
 
 
 def socket_path(pid: int) -> Path:
+    """Returns the path of the admin socket of the controller with this process id."""
     return registry.folder() / f"controller-{pid}.sock"
 
 
@@ -53,6 +54,7 @@ def serving(operations: object) -> Iterator[None]:
 
 
 def ask(controller: int, operation: str, **arguments: object) -> Any:
+    """Calls an operation of the controller with this process id, and returns its answer."""
     try:
         with socket.socket(socket.AF_UNIX) as connection:
             connection.settimeout(_ANSWER_SECONDS)
@@ -68,7 +70,7 @@ def ask(controller: int, operation: str, **arguments: object) -> Any:
 
 
 def find_controller() -> int:
-    """The one that is running or, among several, the one that has switches."""
+    """Returns the process id of the only controller, or of the only one that has switches."""
     controllers = _controllers()
     if len(controllers) > 1:
         controllers = [pid for pid in controllers if _is_primary(pid)] or controllers
@@ -84,7 +86,7 @@ def find_controller() -> int:
 
 
 def _controllers() -> list[int]:
-    """Also clears away the sockets of those that were killed."""
+    """Returns the running controllers' process ids, and removes the sockets of dead ones."""
     running = []
     for path in registry.folder().glob("controller-*.sock"):
         pid = int(path.stem.removeprefix("controller-"))

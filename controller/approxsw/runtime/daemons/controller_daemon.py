@@ -20,6 +20,7 @@ log = logging.getLogger("approxsw.controller")
 
 
 def run_controller(setup: ControllerSetup, on_ready: Callable[[Service], None]) -> None:
+    """Runs a controller until it is stopped, and calls `on_ready` once it has started."""
     service = Service(
         Controller(setup.topology, load_policy(setup.policy)),
         setup.targets,
@@ -45,6 +46,8 @@ def _board_connector() -> Connector:
 
 
 def main(setup: ControllerSetup, ready: Callable[[object], None]) -> None:
+    """Runs a controller as a daemon, until its parent goes."""
+
     def follow_parent(service: Service) -> None:
         def wait() -> None:
             daemon.wait_for_parent()

@@ -9,7 +9,7 @@ from approxsw.errors import InputError
 
 
 def folder() -> Path:
-    """Private to its user, since whoever can open a socket in it commands a switch."""
+    """Returns the folder, made private: whoever can open a socket in it commands a switch."""
     user = os.geteuid()
     default = "/run/approxsw" if user == 0 else f"{tempfile.gettempdir()}/approxsw-{user}"
     path = Path(os.environ.get("APPROXSW_RUNTIME_DIR", default)).absolute()

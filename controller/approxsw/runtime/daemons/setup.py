@@ -15,6 +15,8 @@ from approxsw.wire.packet import Address
 
 
 class Gateway(NamedTuple):
+    """A relay's UDP address, the switch port behind it, and the job id that it lets in."""
+
     address: Address
     port: int
     token: int
@@ -22,7 +24,7 @@ class Gateway(NamedTuple):
 
 @dataclass(frozen=True)
 class SwitchSetup:
-    """For the embedded switch's process. Ports are loopback hosts or network interfaces."""
+    """The embedded switch's configuration. Ports are loopback hosts or network interfaces."""
 
     target: Target
     pcap: Path | None
@@ -33,6 +35,8 @@ class SwitchSetup:
 
 @dataclass(frozen=True)
 class ControllerSetup:
+    """The configuration of a controller's process."""
+
     topology: Topology
     targets: Sequence[Target]
     program: Program | None = None
@@ -46,12 +50,16 @@ class ControllerSetup:
 
 
 class EmbeddedSwitch(Daemon):
+    """The embedded switch's process, which takes a `SwitchSetup`."""
+
     def __init__(self, name: str, logs: Path) -> None:
         title = f"the embedded switch {name}"
         super().__init__(title, "approxsw.runtime.daemons.switch_daemon", logs / f"{name}.log")
 
 
 class ControllerProcess(Daemon):
+    """The controller's process, which takes a `ControllerSetup`."""
+
     def __init__(self, logs: Path) -> None:
         module = "approxsw.runtime.daemons.controller_daemon"
         super().__init__("the controller", module, logs / "the-controller.log")

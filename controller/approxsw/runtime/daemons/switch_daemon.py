@@ -9,6 +9,7 @@ from approxsw.softswitch.switch import running_switch
 
 
 def main(setup: SwitchSetup, ready: Callable[[object], None]) -> None:
+    """Runs the embedded switch as a daemon, until its parent goes."""
     interfaces = {port: open_interface(name) for port, name in setup.interfaces.items()}
     if gateway := setup.gateway:
         ports = Ports(setup.loopback_hosts, interfaces, gateway.address)

@@ -34,16 +34,12 @@ class ForkedPool(Pool):
     def __init__(
         self, serve: Callable[[Site, Channel], None], sites: Sequence[Site], places: int
     ) -> None:
-        self._places = places
+        self.places = places
         self._serve = serve
         self._sites = cycle(sites)
         self._one_host = len(sites) == 1
         self._children: list[Child] = []
         self._idle: list[Worker] = []
-
-    @property
-    def places(self) -> int:
-        return self._places
 
     @property
     def has_worker(self) -> bool:
@@ -59,7 +55,7 @@ class ForkedPool(Pool):
         except OSError as error:
             raise JobError(f"cannot start a worker: {error.strerror}. Lower --workers") from None
         self._children.append(child)
-        return Worker(child.channel, site.name, partial(self._bury, child))
+        return Worker(child.channel, site.name, partial(self._reap, child))
 
     def give_back(self, worker: Worker) -> None:
         self._idle.append(worker)
@@ -74,6 +70,6 @@ class ForkedPool(Pool):
         for child in self._children:
             child.wait()
 
-    def _bury(self, child: Child) -> str:
+    def _reap(self, child: Child) -> str:
         self._children.remove(child)
         return describe_exit(child.wait())

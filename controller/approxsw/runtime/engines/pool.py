@@ -24,6 +24,8 @@ class Welcome(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Worker:
+    """The master's handle on one worker process."""
+
     channel: Channel
     host: str
     fate: Callable[[], str]
@@ -33,20 +35,21 @@ class Worker:
 
 
 class Pool(Protocol):
-    @property
-    def places(self) -> int:
-        """How many unmarked tasks may run at once."""
+    """A source of workers, which the master takes for an attempt and then gives back."""
+
+    places: int
+    """How many unmarked tasks may run at once."""
 
     @property
     def has_worker(self) -> bool: ...
 
     def take(self, avoid: str | None) -> Worker:
-        """A worker on another host than `avoid`, if there is one: the host may be the fault."""
+        """Returns a worker, if possible not on the host `avoid`, which may be at fault."""
 
     def give_back(self, worker: Worker) -> None: ...
 
     def drop(self, worker: Worker) -> None:
-        """It has died."""
+        """Forgets a worker that has died."""
 
     def expect(self, running: int, waiting: int) -> None:
         """Tells of the job's attempts, for a pool that must ask for its workers in advance."""
@@ -59,6 +62,7 @@ PoolFactory = Callable[[Welcome, BaseSelector], Pool]
 
 
 def pop_worker(idle: MutableSequence[Worker], avoid: str | None) -> Worker | None:
+    """Removes and returns the last idle worker that is not on the host `avoid`, if any."""
     worker = next((worker for worker in reversed(idle) if worker.host != avoid), None)
     if worker:
         idle.remove(worker)

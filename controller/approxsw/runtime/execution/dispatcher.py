@@ -10,19 +10,11 @@ from approxsw.job.master.ledger import TaskRecord
 from approxsw.job.master.master import Master
 from approxsw.job.processes import KilledError, tell
 from approxsw.job.spec.plan import Attempt
-from approxsw.job.worker.messages import (
-    Ask,
-    AttemptStatus,
-    Ended,
-    Ready,
-    Start,
-    StepAside,
-    Terminate,
-)
+from approxsw.job.worker import messages
 from approxsw.runtime.engines.pool import Pool, Worker
 from approxsw.runtime.job_spec import JobSpec
 
-_LAST_WORDS_SECONDS = 2.0
+_COUNTERS_WAIT_SECONDS = 2.0
 
 
 @dataclass
@@ -33,7 +25,7 @@ class Dispatcher:
     job: JobSpec
     pool: Pool
     selector: selectors.BaseSelector
-    statuses: dict[Attempt, AttemptStatus] = field(default_factory=dict)
+    statuses: dict[Attempt, messages.AttemptStatus] = field(default_factory=dict)
     _busy: dict[Attempt, Worker] = field(default_factory=dict)
     _known: dict[Worker, Attempt | None] = field(default_factory=dict)
 
@@ -58,24 +50,24 @@ class Dispatcher:
         split = group.parts[len(group.attempts) - 1] if group.parts else self.job.splits[task.id]
         reruns = self.job.reruns
         known_as = Attempt(reruns[task.id], attempt.number + 1) if reruns else attempt
-        tell(worker.channel, Start(attempt, split, known_as, self.master.pushed_back))
+        tell(worker.channel, messages.Start(attempt, split, known_as, self.master.pushed_back))
 
     def step_aside(self, attempt: Attempt) -> None:
         if attempt in self._busy:
-            tell(self._busy[attempt].channel, StepAside())
+            tell(self._busy[attempt].channel, messages.StepAside())
 
     def terminate(self, attempt: Attempt) -> None:
         if attempt in self._busy:
-            tell(self._busy[attempt].channel, Terminate(attempt))
+            tell(self._busy[attempt].channel, messages.Terminate(attempt))
 
     def ask_for_statuses(self) -> None:
         """Asks every busy worker how far it has come. The answers arrive in `statuses`."""
         for worker in self._busy.values():
-            tell(worker.channel, Ask())
+            tell(worker.channel, messages.Ask())
 
     def wait_for_counters(self) -> None:
         """Ends the winners that have not heard their verdicts, and waits for their counters."""
-        tasks, give_up_at = self.master.ledger.tasks, time.monotonic() + _LAST_WORDS_SECONDS
+        tasks, give_up_at = self.master.ledger.tasks, time.monotonic() + _COUNTERS_WAIT_SECONDS
         winners = [
             a for a in self._busy if tasks[a.task].group_with(a.number) is tasks[a.task].winner
         ]
@@ -90,31 +82,30 @@ class Dispatcher:
         try:
             message = worker.channel.recv()
         except (EOFError, OSError):
-            self._bury(worker)
+            self._on_death(worker)
             return
         match message:
-            case AttemptStatus():
+            case messages.AttemptStatus():
                 self.statuses[message.attempt] = message
-            case Ended():
+            case messages.Ended():
                 if not worker.lent:
                     self.pool.give_back(worker)
                 self._end(message)
-            case Ready():
+            case messages.Ready():
                 self.pool.give_back(worker)
             case _:
                 raise message
 
-    def _bury(self, worker: Worker) -> None:
+    def _on_death(self, worker: Worker) -> None:
         self.selector.unregister(worker.channel)
         attempt, fate = self._known[worker], worker.fate()
         if attempt:
-            self._end(
-                Ended(attempt, failure=KilledError(f"the worker of task {attempt.task} {fate}"))
-            )
+            error = KilledError(f"the worker of task {attempt.task} {fate}")
+            self._end(messages.Ended(attempt, failure=error))
         del self._known[worker]
         self.pool.drop(worker)
 
-    def _end(self, ended: Ended) -> None:
+    def _end(self, ended: messages.Ended) -> None:
         self._known[self._busy.pop(ended.attempt)] = None
         self.statuses.pop(ended.attempt, None)
         if ended.failure:

@@ -77,10 +77,8 @@ def _plan(
 ) -> JobPlan:
     # Unguessable, so that only a host that sees the job's packets can speak for it.
     id_ = secrets.randbits(64) if fabric.token is None else fabric.token
-    plan, streaming = (
-        JobPlan.of(id_, master, reducers[0], sizes, job.settings),
-        job.stages.streaming,
-    )
+    plan = JobPlan.of(id_, master, reducers[0], sizes, job.settings)
+    streaming = job.stages.streaming
     compares_keys = streaming.aggregate.estimable or job.settings.method is Method.SIMILARITY
     return replace(
         plan,

@@ -1,11 +1,11 @@
-"""Looks at a running job from time to time: for the display, and to notice that it has stalled."""
+"""Checks a running job from time to time: for the display, and to notice that it has stalled."""
 
 from approxsw.errors import stalled
 from approxsw.job.progress import Progress, RunningTask
 from approxsw.runtime.execution.dispatcher import Dispatcher
 
 _DISPLAY_SECONDS = 0.1
-_LOOKS_A_TIMEOUT = 8
+_CHECKS_PER_TIMEOUT = 8
 
 
 class Monitor:
@@ -18,7 +18,7 @@ class Monitor:
         self._timeout = dispatcher.job.options.stall_timeout
         self._on_progress = dispatcher.job.options.on_progress
         longest = _DISPLAY_SECONDS if self._on_progress else 60
-        self._interval = min(self._timeout / _LOOKS_A_TIMEOUT, longest)
+        self._interval = min(self._timeout / _CHECKS_PER_TIMEOUT, longest)
         self._last_seen: object = None
         self._still_seconds = 0.0
         self.wake_at = 0.0
@@ -28,7 +28,7 @@ class Monitor:
             return
         self.wake_at = now + self._interval
         seen = self._ledger.open_tasks, dict(self._dispatcher.statuses)
-        # Counted in looks, so that time for which the whole job was suspended is no stall.
+        # Counted in checks, so that time for which the whole job was suspended is no stall.
         self._still_seconds = self._still_seconds + self._interval if seen == self._last_seen else 0
         self._last_seen = seen
         if self._still_seconds >= self._timeout:
@@ -37,8 +37,18 @@ class Monitor:
         self._dispatcher.ask_for_statuses()
 
     def show(self, now: float) -> None:
-        if self._on_progress:
-            self._on_progress(self._progress(now))
+        if not self._on_progress:
+            return
+        running = []
+        for attempt, status in sorted(self._dispatcher.statuses.items()):
+            task = self._ledger.tasks[attempt.task]
+            if task.started_at is not None and task.running:
+                name, seconds = str(self._splits[task.id]), now - task.started_at
+                running.append(
+                    RunningTask(task.id, name, seconds, status.records, task.marked, status.status)
+                )
+        total = len(self._ledger.tasks)
+        self._on_progress(Progress(total, total - self._ledger.open_tasks, running))
 
     def _stage(self) -> str:
         if not self._ledger.open_tasks:
@@ -52,15 +62,3 @@ class Monitor:
         tasks = ", ".join(f"task {task} ({self._splits[task]})" for task in stuck[:3])
         more = f" and {len(stuck) - 3} more" if len(stuck) > 3 else ""
         return f"the map stage: no output from {tasks}{more}"
-
-    def _progress(self, now: float) -> Progress:
-        running = []
-        for attempt, status in sorted(self._dispatcher.statuses.items()):
-            task = self._ledger.tasks[attempt.task]
-            if task.started_at is not None and task.running:
-                name, seconds = str(self._splits[task.id]), now - task.started_at
-                running.append(
-                    RunningTask(task.id, name, seconds, status.records, task.marked, status.status)
-                )
-        total = len(self._ledger.tasks)
-        return Progress(total, total - self._ledger.open_tasks, running)

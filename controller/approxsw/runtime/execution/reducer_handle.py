@@ -16,10 +16,12 @@ from approxsw.job.reducer.process import serve_reducer
 from approxsw.job.reducer.reducer import Reducer
 from approxsw.job.transport.udp import Link
 
-_LOOK_SECONDS = 0.1
+_POLL_SECONDS = 0.1
 
 
 class ReducerProcess:
+    """Forks a reducer, and reads its part of the result."""
+
     def __init__(
         self, reducer: Reducer, link: Link, stall_timeout: float, limit: TimeLimit | None
     ) -> None:
@@ -44,6 +46,7 @@ class ReducerProcess:
         return summary
 
     def hear(self) -> Any:
+        """Returns the reducer's next message, or raises if it has failed, stalled or died."""
         self._wait()
         try:
             answer = self.channel.recv()
@@ -55,21 +58,18 @@ class ReducerProcess:
 
     def _wait(self) -> None:
         still_seconds, seen = 0.0, None
-        while self._in_time() and not self.channel.poll(_LOOK_SECONDS):
-            seen, before = self._signs_of_life(), seen
-            still_seconds = still_seconds + _LOOK_SECONDS if seen == before else 0.0
+        while True:
+            if self._limit and time.monotonic() > self._limit.ends_at:
+                problem = f"after {self._limit.seconds:g} s, {self._name} is unfinished"
+                raise JobError(f"{problem}. Raise --finish-within")
+            if self.channel.poll(_POLL_SECONDS):
+                return
+            seen, before = self._activity(), seen
+            still_seconds = still_seconds + _POLL_SECONDS if seen == before else 0.0
             if still_seconds >= self._timeout:
                 raise stalled(self._timeout, f"the reduce stage: {self._name} does not answer")
 
-    def _in_time(self) -> bool:
-        if self._limit and time.monotonic() > self._limit.ends_at:
-            seconds = self._limit.seconds
-            raise JobError(
-                f"after {seconds:g} s, {self._name} is unfinished. Raise --finish-within"
-            )
-        return True
-
-    def _signs_of_life(self) -> object:
+    def _activity(self) -> object:
         with suppress(psutil.Error):
             process = psutil.Process(self._child.pid)
             return process.cpu_times(), process.num_ctx_switches()

@@ -17,6 +17,7 @@ _ADDRESS = re.compile(r"(?:(\w+)=)?(unix:[^,]+|[^,=\s]+:[0-9]{1,5})(?:,([0-9]{1,
 def find_targets(
     topology_name: str | None, addresses: Sequence[str], tls: Tls | None
 ) -> tuple[Topology, Sequence[Target]]:
+    """Returns the topology and its switches: as given, as in a standing network, or by default."""
     topology = None if topology_name is None else load_topology(topology_name)
     network = None if addresses else find_network()
     if network and topology in (None, network.topology):
@@ -38,7 +39,7 @@ def find_targets(
 
 
 def _parse(text: str, switches: Sequence[str], place: int) -> tuple[str, str, int | None]:
-    """An address without a name belongs to the switch in the same place in the topology."""
+    """Reads one `--address`. Without a name, it is for the topology's switch at `place`."""
     if not (match := _ADDRESS.fullmatch(text)):
         raise InputError(f"--address {text} should look like s1=127.0.0.1:9559 or s1=HOST:PORT,0")
     name = match[1].lower() if match[1] else switches[place % len(switches)]

@@ -7,13 +7,12 @@ from typing import Self
 
 from approxsw.errors import InputError
 from approxsw.job.transport.udp import Site
-from approxsw.runtime.daemons.daemon import Daemon
-from approxsw.runtime.daemons.supervised import ProcessHandle
+from approxsw.runtime.daemons.daemon import Daemon, ProcessHandle
 
 
 @dataclass(frozen=True)
 class Fabric:
-    """The master runs on the first host, the reducers on the last, and workers on the rest."""
+    """A network's hosts: the master's first, the reducers' last, and the workers' between."""
 
     hosts: Sequence[Site]
     switches: Sequence[ProcessHandle] = ()
@@ -34,7 +33,7 @@ class Fabric:
 
     @property
     def workers(self) -> Sequence[Site]:
-        """Never a reducer's host, from which output would not cross a switch."""
+        """The workers' hosts. None has a reducer, or its output would not cross a switch."""
         taken = self.reducer_hosts or [self.reducer]
         return [host for host in self.hosts[1:] if host not in taken] or [self.master]
 
@@ -51,8 +50,8 @@ class Fabric:
         return replace(self, reducer_hosts=[hosts[name.lower()] for name in names])
 
     def check(self) -> None:
-        """A controller may die: without it a job ends exact, only later."""
+        """Raises if a switch has died, or if the controller has reported an error."""
         for switch in self.switches:
             switch.check()
-        if self.controller:
+        if self.controller:  # It may die silently: the job then ends exact, only later.
             self.controller.raise_any_error()

@@ -8,13 +8,7 @@ from pathlib import Path
 
 from approxsw.job.transport.udp import Site
 from approxsw.options.placement import Addresses, ClusterOptions, SwitchOptions
-from approxsw.runtime.daemons.setup import (
-    ControllerProcess,
-    ControllerSetup,
-    EmbeddedSwitch,
-    Gateway,
-    SwitchSetup,
-)
+from approxsw.runtime.daemons import setup
 from approxsw.runtime.networks.fabric import Fabric
 from approxsw.topology.model import Target, loopback_topology
 
@@ -34,20 +28,21 @@ def embedded_fabric(options: ClusterOptions) -> AbstractContextManager[Fabric]:
 def loopback_fabric(deployment: SwitchOptions, relay: Addresses | None = None) -> Iterator[Fabric]:
     """Starts a switch and its controller. A `relay` takes other machines' packets too."""
     topology = loopback_topology()
-    gateway = relay and Gateway(relay.listen, topology.hosts[1].port.number, secrets.randbits(64))
+    relay_port = topology.hosts[1].port.number
+    gateway = relay and setup.Gateway(relay.listen, relay_port, secrets.randbits(64))
     [name] = topology.switches
     pcap = deployment.make_pcap_folder()
     with (
         tempfile.TemporaryDirectory(prefix="approxsw-") as folder,
-        closing(EmbeddedSwitch(name, Path(folder))) as switch,
-        closing(ControllerProcess(Path(folder))) as controller,
+        closing(setup.EmbeddedSwitch(name, Path(folder))) as switch,
+        closing(setup.ControllerProcess(Path(folder))) as controller,
     ):
         target = Target(name, "127.0.0.1:0")
         ports = {host.port.number: host.ip for host in topology.hosts}
-        switch.configure(SwitchSetup(target, pcap, loopback_hosts=ports, gateway=gateway))
+        switch.configure(setup.SwitchSetup(target, pcap, loopback_hosts=ports, gateway=gateway))
         grpc_port, data_port = switch.wait_until_ready()
         targets = [Target(name, f"127.0.0.1:{grpc_port}")]
-        controller.configure(ControllerSetup(topology, targets, policy=deployment.policy))
+        controller.configure(setup.ControllerSetup(topology, targets, policy=deployment.policy))
         controller.wait_until_ready()
 
         ip = relay.listen[0] if relay and relay.listen[0] != _ANY_IP else "127.0.0.1"

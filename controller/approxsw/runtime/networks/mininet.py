@@ -4,7 +4,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from approxsw.errors import InputError, SwitchError
@@ -13,14 +13,8 @@ from approxsw.net import bmv2, requirements
 from approxsw.net.emulation import Emulation, needs_of
 from approxsw.options.placement import SwitchOptions
 from approxsw.pipeline.compiler import compile_program
-from approxsw.runtime.daemons.daemon import Daemon
-from approxsw.runtime.daemons.setup import (
-    ControllerProcess,
-    ControllerSetup,
-    EmbeddedSwitch,
-    SwitchSetup,
-)
-from approxsw.runtime.daemons.supervised import Supervised
+from approxsw.runtime.daemons import setup
+from approxsw.runtime.daemons.daemon import Daemon, Supervised
 from approxsw.runtime.networks.fabric import Fabric
 from approxsw.runtime.networks.standing import StandingNetwork, network_folder, publish, tagging
 from approxsw.topology.files import load_topology
@@ -32,6 +26,8 @@ _POLL_SECONDS = 0.01
 
 @dataclass(frozen=True)
 class MininetNetwork:
+    """A Mininet network that is up."""
+
     folder: Path
     """Holds the switches' sockets and logs."""
     topology: Topology
@@ -44,13 +40,12 @@ class MininetNetwork:
 def mininet_network(
     deployment: SwitchOptions, *, standing: bool = False, with_controller: bool = True
 ) -> Iterator[MininetNetwork]:
-    """Other commands can find and use a standing network."""
+    """Brings a network up, and down afterwards. Other commands can use a `standing` one."""
     if deployment.switch == "sume":
         raise InputError("a board is no part of Mininet. Use approxsw run --switch sume")
     topology = load_topology(deployment.topology or "single")
-    requirements.require(
-        [*needs_of(topology), *([requirements.BMV2] if deployment.switch == "bmv2" else [])]
-    )
+    switch_needs = [requirements.BMV2] if deployment.switch == "bmv2" else []
+    requirements.require([*needs_of(topology), *switch_needs])
     program = compile_program(Path(deployment.program)) if deployment.program else None
     pcap = deployment.make_pcap_folder()
 
@@ -62,7 +57,7 @@ def mininet_network(
             emulation = stack.enter_context(closing(Emulation()))
             controller = None
             if with_controller:
-                controller = stack.enter_context(closing(ControllerProcess(folder)))
+                controller = stack.enter_context(closing(setup.ControllerProcess(folder)))
             emulation.build(topology)
             switches = [
                 stack.enter_context(closing(_start_switch(deployment, t, emulation, folder, pcap)))
@@ -72,22 +67,19 @@ def mininet_network(
             _wait_until_listening(switch, target)
 
         hosts = [Site(h.name, h.ip, namespace=emulation.namespace(h.name)) for h in topology.hosts]
-        handles = [switch.handle for switch in switches]
+        fabric = Fabric(hosts, [switch.handle for switch in switches])
         if controller:
-            policy = deployment.policy
-            controller.configure(
-                ControllerSetup(topology, targets, program, policy, outlive_rejections=standing)
-            )
+            config = setup.ControllerSetup(topology, targets, program, deployment.policy)
+            controller.configure(replace(config, outlive_rejections=standing))
             try:
                 controller.wait_until_ready()
             except SwitchError:
-                Fabric(hosts, handles).check()  # A dead switch's log says more.
+                fabric.check()  # A dead switch's log says more.
                 raise
         if standing:
-            publish(folder, StandingNetwork(topology, targets, Fabric(hosts, handles)))
-        yield MininetNetwork(
-            folder, topology, targets, emulation, Fabric(hosts, handles, controller)
-        )
+            publish(folder, StandingNetwork(topology, targets, fabric))
+        fabric = replace(fabric, controller=controller)
+        yield MininetNetwork(folder, topology, targets, emulation, fabric)
 
 
 @contextmanager
@@ -104,11 +96,10 @@ def _start_switch(
     with Site(target.name, "", namespace=emulation.namespace(target.name)).entered():
         if deployment.switch == "bmv2":
             command = bmv2.command(target, interfaces, pcap)
-            return Supervised(
-                f"the BMv2 switch {target.name}", command, logs / f"{target.name}.log"
-            )
-        switch = EmbeddedSwitch(target.name, logs)
-    switch.configure(SwitchSetup(target, pcap, interfaces=interfaces))
+            log = logs / f"{target.name}.log"
+            return Supervised(f"the BMv2 switch {target.name}", command, log)
+        switch = setup.EmbeddedSwitch(target.name, logs)
+    switch.configure(setup.SwitchSetup(target, pcap, interfaces=interfaces))
     return switch
 
 

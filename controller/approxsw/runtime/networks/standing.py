@@ -38,7 +38,7 @@ class StandingNetwork:
 
 @contextmanager
 def network_folder() -> Iterator[Path]:
-    """On leaving, every process that was started under `tagging` is ended."""
+    """Yields a new network's locked folder. On leaving, all its tagged processes are killed."""
     with ExitStack() as stack:
         with _locked(registry.folder()):
             _clear_abandoned()
@@ -50,6 +50,7 @@ def network_folder() -> Iterator[Path]:
 
 @contextmanager
 def tagging(folder: Path) -> Iterator[None]:
+    """Tags the processes that are started inside as members of this folder's network."""
     before = os.environ.get(_TAG)
     os.environ[_TAG] = str(folder)
     try:
@@ -61,12 +62,13 @@ def tagging(folder: Path) -> Iterator[None]:
 
 
 def publish(folder: Path, network: StandingNetwork) -> None:
+    """Records a network in its folder, for `find_network`."""
     with _locked(registry.folder()):
         (folder / _RECORD_FILE).write_bytes(pickle.dumps(network))
 
 
 def find_network() -> StandingNetwork | None:
-    """The network from whose prompt this command was given, or else the only one that is up."""
+    """Returns the network from whose prompt this command was given, or else the only one up."""
     with _locked(registry.folder()):
         _clear_abandoned()
         records = sorted(registry.folder().glob(f"network-*/{_RECORD_FILE}"))

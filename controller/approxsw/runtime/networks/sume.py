@@ -22,6 +22,7 @@ _NAMESPACES = "/run/netns"
 
 
 def board_topology(name: PathName | None) -> tuple[Topology, Sequence[Target]]:
+    """Loads a topology, checks that it fits a board, and returns it with the board's target."""
     topology = load_topology(name or "single")
     ports = {host.port.number for host in topology.hosts}
     if len(topology.switches) > 1 or not ports <= set(CABLE_PORTS) or topology.impairments:
@@ -35,6 +36,7 @@ def board_topology(name: PathName | None) -> tuple[Topology, Sequence[Target]]:
 
 @contextmanager
 def board_fabric(deployment: SwitchOptions) -> Iterator[Fabric]:
+    """Starts a controller for the board, and yields the namespaces that are cabled to it."""
     topology, targets = board_topology(deployment.topology)
     if os.geteuid() != 0:
         raise InputError("--switch sume needs root, for the board and for its hosts' namespaces")
@@ -49,8 +51,7 @@ def board_fabric(deployment: SwitchOptions) -> Iterator[Fabric]:
         tempfile.TemporaryDirectory(prefix="approxsw-") as logs,
         closing(ControllerProcess(Path(logs))) as controller,
     ):
-        controller.configure(
-            ControllerSetup(topology, targets, policy=deployment.policy, board=True)
-        )
+        setup = ControllerSetup(topology, targets, policy=deployment.policy, board=True)
+        controller.configure(setup)
         controller.wait_until_ready()
         yield Fabric(hosts, controller=controller)

@@ -31,6 +31,7 @@ def dask_engine(job: JobSpec) -> Iterator[PoolFactory]:
 
 
 def require_dask() -> None:
+    """Raises `InputError` if Dask is not installed."""
     if find_spec("distributed") is None:
         raise InputError(
             "--engine dask needs Dask. Install it with: pip install 'dask[distributed]'"
@@ -39,7 +40,7 @@ def require_dask() -> None:
 
 @contextmanager
 def dask_client(scheduler: Any, threads: int) -> Iterator[Any]:
-    """`scheduler` is an address, a client that stays the user's, or None for a local cluster."""
+    """Yields a client for an address, the user's own client, or for None a new local cluster's."""
     from distributed import Client, LocalCluster  # Slow to import.
 
     if scheduler is None:

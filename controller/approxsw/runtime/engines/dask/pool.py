@@ -1,4 +1,4 @@
-"""Keeps as many tickets with Dask as the job can use."""
+"""Keeps as many tasks submitted to Dask as the job can use."""
 
 import logging
 import pickle
@@ -16,15 +16,16 @@ import approxsw
 from approxsw.errors import InputError, JobError
 from approxsw.options.placement import Addresses
 from approxsw.runtime.engines.dask.task import make_task
-from approxsw.runtime.engines.pool import Welcome
-from approxsw.runtime.engines.remote.listener import Listener
-from approxsw.runtime.engines.remote.pool import RemotePool
+from approxsw.runtime.engines.pool import Welcome, Worker
+from approxsw.runtime.engines.remote.pool import Listener, RemotePool
+
+_SCHEDULER_GONE = "Dask's scheduler has gone, or has cancelled the job's tasks"
 
 log = logging.getLogger(__name__)
 
 
 class DaskPool(RemotePool):
-    """A ticket names no task. The master picks one as it starts, so a backup can jump the queue."""
+    """Workers lent by Dask tasks. The master picks each one's attempt, so backups can go first."""
 
     def __init__(
         self,
@@ -37,59 +38,52 @@ class DaskPool(RemotePool):
     ) -> None:
         super().__init__()
         secret = secrets.token_hex(32)
-        self._listener = Listener(
-            addresses.listen,
-            welcome,
-            secret.encode(),
-            selector,
-            lambda worker, _: self.give_back(worker),
-            _dumps,
-        )
+        key = secret.encode()
+        self._listener = Listener(addresses.listen, welcome, key, selector, self._admit, _dumps)
         master = addresses.advertised(self._listener.port)
-        self._ticket = make_task({"master": master, "secret": secret})
+        self._function = make_task({"master": master, "secret": secret})
         if not client.nthreads():
             log.info("waiting for a worker to join the Dask cluster")
         self._client = client
-        self._places = places
+        self.places = places
         self._spares = spares
-        self._tickets: set[Any] = set()
-
-    @property
-    def places(self) -> int:
-        return self._places
+        self._futures: set[Any] = set()
 
     def expect(self, running: int, waiting: int) -> None:
-        wanted = running + min(waiting, self._places) + self._spares - len(self._tickets)
+        wanted = running + min(waiting, self.places) + self._spares - len(self._futures)
         if wanted <= 0:
             return
         if self._client.status != "running":
-            raise _scheduler_gone()
+            raise JobError(_SCHEDULER_GONE)
         for _ in range(wanted):
             key = f"approxsw-{secrets.token_hex(16)}"
-            self._tickets.add(ticket := self._client.submit(self._ticket, key=key, pure=False))
-            ticket.add_done_callback(self._on_return)
+            self._futures.add(future := self._client.submit(self._function, key=key, pure=False))
+            future.add_done_callback(self._on_return)
 
     def close(self) -> None:
-        for ticket in self._tickets:
+        for future in self._futures:
             with suppress(OSError):
-                ticket.release()
+                future.release()
         self._listener.close()
 
-    def _on_return(self, ticket: Any) -> None:
-        """On a thread of Dask's."""
+    def _admit(self, worker: Worker, _: object) -> None:
+        self.give_back(worker)
+
+    def _on_return(self, future: Any) -> None:
+        """Passes a finished Dask task from Dask's thread to the master's."""
         problem = None
         try:
-            problem = ticket.result() if ticket.status in ("finished", "error") else None
+            problem = future.result() if future.status in ("finished", "error") else None
         except (KilledWorker, CancelledError):
-            pass  # A ticket that has died with its workers is simply replaced.
-        except Exception as error:  # Such as another Python's failure to load the ticket.
+            pass  # A task that has died with its workers is simply replaced.
+        except Exception as error:  # Such as another Python's failure to load the task.
             problem = f"a Dask worker\npython\n{error!r}"
-        self._listener.hand_over(partial(self._take_back, ticket, problem))
+        self._listener.hand_over(partial(self._take_back, future, problem))
 
-    def _take_back(self, ticket: Any, problem: str | None) -> None:
-        self._tickets.discard(ticket)
-        if ticket.status == "cancelled":
-            raise _scheduler_gone()
+    def _take_back(self, future: Any, problem: str | None) -> None:
+        self._futures.discard(future)
+        if future.status == "cancelled":
+            raise JobError(_SCHEDULER_GONE)
         if problem:
             worker, python, said = problem.split("\n", 2)
             if "No module named" in said and "approxsw" in said.splitlines()[-1]:
@@ -106,7 +100,3 @@ def _dumps(welcome: object) -> bytes:
     except (TypeError, pickle.PicklingError) as error:
         raise InputError(f"the mapper function cannot be sent to Dask's workers: {error}") from None
     return pickled
-
-
-def _scheduler_gone() -> JobError:
-    return JobError("Dask's scheduler has gone, or has cancelled the job's tasks")

@@ -5,9 +5,9 @@ from typing import Any
 
 
 def make_task(invitation: dict[str, Any]) -> Callable[[], str | None]:
-    """A closure travels by value, so neither scheduler nor worker needs our package to load it."""
+    """Returns the task as a closure, which travels by value, so it loads without our package."""
 
-    def ticket() -> str | None:
+    def task() -> str | None:
         """Returns what is wrong, if no helper can work here."""
         import json
         import os
@@ -25,7 +25,7 @@ def make_task(invitation: dict[str, Any]) -> Callable[[], str | None]:
         jobs = vars(worker).setdefault("approxsw_helpers", {})
         idle = jobs.setdefault(invitation["secret"], [])
 
-        def sweep_up(process: subprocess.Popen[bytes], line: Any) -> None:
+        def reap(process: subprocess.Popen[bytes], line: Any) -> None:
             # Until it is reaped, its id cannot be given to another session.
             if (end := os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)) and end.si_status:
                 for pid in psutil.pids():
@@ -47,7 +47,7 @@ def make_task(invitation: dict[str, Any]) -> Callable[[], str | None]:
                 process = subprocess.Popen(
                     command, stdin=inside.fileno(), stdout=log, stderr=log, start_new_session=True
                 )
-                threading.Thread(target=sweep_up, args=(process, line), daemon=True).start()
+                threading.Thread(target=reap, args=(process, line), daemon=True).start()
                 with suppress(OSError):
                     line.sendall(json.dumps({**invitation, "path": sys.path}).encode() + b"\n")
                     if line.recv(1):
@@ -72,4 +72,4 @@ def make_task(invitation: dict[str, Any]) -> Callable[[], str | None]:
             pass  # The helper has died, and the master runs its task again.
         return None
 
-    return ticket
+    return task

@@ -1,7 +1,7 @@
 """The process that a Dask worker lends to a job. Ending it never harms that worker.
 
-Its stdin is a socket to the ticket that it works for. It says J when it has joined, S when its
-attempt has been marked, and D when that is done. G means that another ticket has taken it.
+Its stdin is a socket to the Dask task that it works for. It says J when it has joined, S when its
+attempt has been marked, and D when that is done. G means that another task has taken it.
 """
 
 import json
@@ -38,6 +38,7 @@ class _Helper(RemoteWorker):
 
 
 def main() -> None:
+    """Joins the master that the Dask task names on stdin, and runs its attempts."""
     line = socket.socket(fileno=sys.stdin.fileno())
     with line.makefile("rb") as stream:
         invitation = json.loads(stream.readline())

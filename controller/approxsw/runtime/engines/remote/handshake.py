@@ -22,6 +22,8 @@ _KEEPALIVE_SECONDS = 30
 
 
 class Role(Enum):
+    """What a connection to the master is for."""
+
     WORKER = auto()
     SPARE = auto()
     LENT = auto()
@@ -30,11 +32,12 @@ class Role(Enum):
 
 
 def connect(master: Address) -> socket.socket:
+    """Opens a TCP connection to the master."""
     return socket.create_connection(master, _CONNECT_SECONDS)
 
 
 def introduce(connection: socket.socket, secret: bytes, role: Role) -> Connection:
-    """The worker's half."""
+    """Does the worker's half of the handshake, and returns the channel."""
     connection.settimeout(_CONNECT_SECONDS)
     connection.recv(1, socket.MSG_PEEK)
     channel = channel_over(connection)
@@ -53,7 +56,7 @@ def introduce(connection: socket.socket, secret: bytes, role: Role) -> Connectio
 
 
 def greet(connection: socket.socket, secret: bytes) -> tuple[Connection, Role]:
-    """The master's half."""
+    """Does the master's half of the handshake, and returns the channel and the caller's role."""
     channel = channel_over(connection)
     deliver_challenge(channel, secret)
     answer_challenge(channel, secret)
@@ -62,7 +65,7 @@ def greet(connection: socket.socket, secret: bytes) -> tuple[Connection, Role]:
 
 
 def secret() -> bytes:
-    """One user's processes on one machine, Mininet's hosts included, share it through a file."""
+    """Returns `APPROXSW_SECRET`, or else a secret that this user's processes share in a file."""
     if given := os.environ.get(SECRET_VARIABLE):
         return os.fsencode(given)
     path = registry.folder() / "secret"
@@ -75,7 +78,7 @@ def secret() -> bytes:
 
 
 def channel_over(connection: socket.socket) -> Connection:
-    """The socket stays open beside it, so that either end can be shut down at any time."""
+    """Returns a channel over the socket, which stays open so that it can be shut down."""
     connection.settimeout(None)
     connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
@@ -85,6 +88,7 @@ def channel_over(connection: socket.socket) -> Connection:
 
 
 def hang_up(connection: socket.socket) -> None:
+    """Shuts a socket down, for every process that shares it, and closes it."""
     with suppress(OSError):
         connection.shutdown(socket.SHUT_RDWR)
     connection.close()

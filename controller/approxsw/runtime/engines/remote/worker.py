@@ -29,7 +29,7 @@ _ECHO_INTERVAL_SECONDS = 0.05
 
 
 class RemoteWorker(WorkerEnvironment):
-    """Whatever file this machine lacks, or has in another version, comes from the master."""
+    """A joined worker. It fetches the files that it lacks, or has in another version."""
 
     def __init__(
         self, master: Address, secret: bytes, role: Role, connection: socket.socket

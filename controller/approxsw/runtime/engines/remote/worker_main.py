@@ -17,7 +17,7 @@ _RETRY_SECONDS = 0.1
 
 
 def work_for(master: Address, places: int, wait_seconds: float) -> None:
-    """Returns when the job has ended."""
+    """Runs a worker and a spare for each of `places`, until the master's job has ended."""
     secret = handshake.secret()
     children: dict[int, socket.socket] = {}
     with ExitStack() as stack:
