@@ -5,88 +5,62 @@ import shlex
 import sys
 import tempfile
 from collections.abc import Callable, Iterable
-from enum import StrEnum, auto
+from enum import StrEnum
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
 
-import typer
+from typer import Argument, Option
 
+from approxsw.cli.options import Commands
 from approxsw.errors import ApproxSWError
-from approxsw.lab import workload
-from benchmarks import (
-    contests,
-    core,
-    crowd,
-    forwarding,
-    long_tasks,
-    master_load,
-    memory,
-    overload,
-    planners,
-    spelling,
-    splits,
-    stragglers,
-    waves,
-    word_count,
-)
+from approxsw.lab.workload import BUILT_IN_TEXTS
+from benchmarks import contests, large_jobs, prediction, shedding, stragglers, switch
 from benchmarks.measure import BenchSetup, Figure
 
 _FORMAT_VERSION = 1
-
-
-class Benchmark(StrEnum):
-    PACED = auto()
-    BUSY = auto()
-    WORDS = auto()
-    CORE = auto()
-    FORWARDING = auto()
-    MASTER = auto()
-    STRAGGLERS = auto()
-    WAVES = auto()
-    CROWD = auto()
-    SCALING = auto()
-    SPLITS = auto()
-    MEMORY = auto()
-    LONG = auto()
-    SPELLING = auto()
-    PLANNERS = auto()
-    OVERLOAD = auto()
-
-
-_BENCHMARKS: dict[Benchmark, Callable[[BenchSetup], Iterable[Figure]]] = {
-    Benchmark.PACED: contests.paced_figures,
-    Benchmark.BUSY: contests.busy_figures,
-    Benchmark.WORDS: lambda setup: word_count.figures(setup.repeats, setup.scratch),
-    Benchmark.CORE: lambda setup: core.figures(setup.repeats),
-    Benchmark.FORWARDING: forwarding.figures,
-    Benchmark.MASTER: master_load.figures,
-    Benchmark.STRAGGLERS: lambda setup: stragglers.figures(*setup),
-    Benchmark.WAVES: waves.figures,
-    Benchmark.CROWD: crowd.figures,
-    Benchmark.SCALING: splits.scaling_figures,
-    Benchmark.SPLITS: splits.figures,
-    Benchmark.MEMORY: memory.figures,
-    Benchmark.LONG: long_tasks.figures,
-    Benchmark.SPELLING: spelling.figures,
-    Benchmark.PLANNERS: planners.figures,
-    Benchmark.OVERLOAD: overload.figures,
+_METHODS = "drop,random,similarity"
+_OUTPUT = Path("build/bench")
+_BENCHMARKS: dict[str, Callable[[BenchSetup], Iterable[Figure]]] = {
+    "paced": contests.paced,
+    "busy": contests.busy,
+    "words": contests.words,
+    "core": switch.core,
+    "forwarding": switch.forwarding,
+    "master": switch.master_load,
+    "stragglers": stragglers.paper_workload,
+    "waves": stragglers.waves,
+    "crowd": stragglers.crowd,
+    "scaling": large_jobs.scaling,
+    "splits": large_jobs.splits,
+    "memory": large_jobs.memory,
+    "long": prediction.long_tasks,
+    "spelling": prediction.spelling,
+    "planners": shedding.planners,
+    "overload": shedding.overload,
 }
+# Typer takes its choices from an enum, and mypy cannot follow one that is made from a table.
+Benchmark = StrEnum("Benchmark", list(_BENCHMARKS))  # type: ignore[misc]
+
+app = Commands(add_completion=False, rich_markup_mode=None)
 
 
+@app.command()
 def main(
-    parts: Annotated[list[Benchmark] | None, typer.Argument(help="[default: all]")] = None,
-    repeats: Annotated[int, typer.Option(min=1)] = 3,
-    texts: Annotated[Path, typer.Option(help="For paced tasks.")] = workload.BUILT_IN_TEXTS,
-    methods: Annotated[str, typer.Option(help="For the stragglers.")] = "drop,random,similarity",
-    options: Annotated[str, typer.Option(help="More options for the stragglers' runs.")] = "",
-    output: Annotated[Path, typer.Option(help="For the JSON and the charts.")] = Path(
-        "build/bench"
-    ),
+    parts: Annotated[
+        list[Benchmark] | None,
+        Argument(metavar="NAME", help=f"Any of {', '.join(_BENCHMARKS)}. [default: all]"),
+    ] = None,
+    repeats: Annotated[int, Option(metavar="N", min=1)] = 3,
+    texts: Annotated[Path, Option(metavar="FOLDER", help="For paced tasks.")] = BUILT_IN_TEXTS,
+    methods: Annotated[str, Option(metavar="M,M", help="For the stragglers.")] = _METHODS,
+    options: Annotated[str, Option(metavar="FLAGS", help="For the stragglers' runs.")] = "",
+    output: Annotated[Path, Option(metavar="FOLDER", help="For the JSON and charts.")] = _OUTPUT,
 ) -> None:
+    """Runs the named benchmarks, and writes their figures as JSON and as charts."""
     output.mkdir(parents=True, exist_ok=True)
     figures: list[Figure] = []
-    for part in parts or Benchmark:
+    for part in parts or _BENCHMARKS:
         with tempfile.TemporaryDirectory(prefix="approxsw-bench-") as scratch:
             setup = BenchSetup(
                 repeats, Path(scratch), texts, methods.split(","), shlex.split(options)
@@ -105,6 +79,6 @@ def main(
 
 if __name__ == "__main__":
     try:
-        typer.run(main)
+        app()
     except ApproxSWError as error:
         sys.exit(str(error))

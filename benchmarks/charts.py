@@ -1,4 +1,4 @@
-"""One bar chart for each comparison. Bars are medians, and whiskers the range."""
+"""Draws one bar chart for each comparison. Bars are medians, and whiskers the range."""
 
 import re
 from collections.abc import Sequence
@@ -13,6 +13,7 @@ _OUR_WORDS = ("ApproxSW", "embedded", "to the master")
 
 
 def draw(figures: Sequence[Figure], folder: Path) -> None:
+    """Writes a PNG file to `folder` for each chart that the figures name."""
     for title in dict.fromkeys(figure.chart for figure in figures if figure.chart):
         name = re.sub(r"\W+", "-", title.lower().replace("'", ""))
         bars = [figure for figure in figures if figure.chart == title]

@@ -1,17 +1,19 @@
-"""Jobs with stragglers, side by side with the peers. All run the same mapper on the same files."""
+"""Jobs side by side with the peers. All run the same mapper on the same files."""
 
 import random
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import string
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import cycle, islice
+from itertools import accumulate, cycle, islice
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
 from approxsw.lab import workload
 from benchmarks.jobs import run_job
-from benchmarks.measure import BenchSetup, Figure, check, ratios
-from benchmarks.peer_tasks import PeerTask
+from benchmarks.measure import BenchSetup, Figure, check, collect, ratios
+from benchmarks.peer_tasks import PeerTask, run_task
 from benchmarks.peers import DASK, POOL, SPARK, TUNED_SPARK, Peer, running_peers
 
 _PEERS = (POOL, DASK, SPARK, TUNED_SPARK)
@@ -23,9 +25,14 @@ _ON_DASK = {"ApproxSW on Dask, median": ("--method", "median", "--engine", "dask
 # Four more than the paper's tasks, so that a second attempt has somewhere to run.
 _PACED_SLOTS = 20
 _PAPER_SLOW_TASKS = (3, 12)
+_CORES = 2
+_CORPUS_FILES, _TINY_TASKS = 16, 4096
+_VOCABULARY, _WORDS_A_LINE = 200_000, 12
 
 
 class Contest(NamedTuple):
+    """A workload with and without stragglers, and the contestants that run it."""
+
     title: str
     tasks: int
     plain_mapper: str
@@ -42,99 +49,130 @@ class _Trial(NamedTuple):
     backups_won: int
 
 
-def paced_figures(setup: BenchSetup) -> Iterator[Figure]:
-    paced, rng = workload.paced_command, random.Random(0)
+def paced(setup: BenchSetup) -> Iterator[Figure]:
+    """Times four workloads of paced tasks, each with and without its stragglers."""
+    mapper, rng = workload.paced_command, random.Random(0)
     tail = [f"{task}:{min(rng.paretovariate(2), 20):.2f}" for task in range(60)]
+    plain, slow = mapper(2), mapper(2, _PAPER_SLOW_TASKS)
+    smooth, stuck = mapper(2, _PAPER_SLOW_TASKS, smooth=True), mapper(2, [5], 100_000)
+    even, heavy = mapper(1, bursts=25), mapper(1, tail, bursts=25, smooth=True)
     contests = [
-        Contest(
-            "The paper's workload", 16, paced(2), paced(2, _PAPER_SLOW_TASKS), ours=_OURS | _ON_DASK
-        ),
+        Contest("The paper's workload", 16, plain, slow, ours=_OURS | _ON_DASK),
         # The peers never look at output, so only the best of them runs again.
-        Contest(
-            "The paper's workload, smooth",
-            16,
-            paced(2),
-            paced(2, _PAPER_SLOW_TASKS, smooth=True),
-            [TUNED_SPARK],
-        ),
-        Contest(
-            "Heavy-tailed times in waves",
-            60,
-            paced(1, bursts=25),
-            paced(1, tail, bursts=25, smooth=True),
-            spark_must_speculate=False,
-        ),
+        Contest("The paper's workload, smooth", 16, plain, smooth, [TUNED_SPARK]),
+        Contest("Heavy-tailed times in waves", 60, even, heavy, spark_must_speculate=False),
         # A pool and Dask would never end.
-        Contest("A stuck task", 16, paced(2), paced(2, [5], 100_000), [SPARK, TUNED_SPARK]),
+        Contest("A stuck task", 16, plain, stuck, [SPARK, TUNED_SPARK]),
     ]
-    yield from _hold(contests, _PACED_SLOTS, setup)
-
-
-def busy_figures(setup: BenchSetup) -> Iterator[Figure]:
-    busy = partial(workload.paced_command, 0.5, slowdown=10, bursts=25, busy=True)
-    throttled = busy(throttle=setup.scratch / "throttled")
-    title = "CPU-bound, a throttled worker"
-    yield from _hold([Contest(title, 16, busy(), throttled, spark_must_speculate=False)], 2, setup)
-
-
-def _hold(contests: Sequence[Contest], slots: int, setup: BenchSetup) -> Iterator[Figure]:
-    with running_peers(_PEERS, slots, setup.scratch) as peers:
+    with running_peers(_PEERS, _PACED_SLOTS, setup.scratch) as peers:
         for contest in contests:
-            entered = {name: peer for name, peer in peers.items() if name in contest.peers}
-            yield from _figures(
-                contest, _contestants(contest, entered, slots, setup), setup.repeats
-            )
+            yield from _run_contest(contest, peers, _PACED_SLOTS, setup)
 
 
-def _contestants(
+def busy(setup: BenchSetup) -> Iterator[Figure]:
+    """Times CPU-bound tasks, with and without a worker that is throttled tenfold."""
+    mapper = partial(workload.paced_command, 0.5, slowdown=10, bursts=25, busy=True)
+    title, slow = "CPU-bound, a throttled worker", mapper(throttle=setup.scratch / "throttled")
+    contest = Contest(title, 16, mapper(), slow, spark_must_speculate=False)
+    with running_peers(_PEERS, _CORES, setup.scratch) as peers:
+        yield from _run_contest(contest, peers, _CORES, setup)
+
+
+def _run_contest(
     contest: Contest, peers: Mapping[str, Peer], slots: int, setup: BenchSetup
-) -> dict[str, Callable[[str], _Trial]]:
+) -> Iterator[Figure]:
     texts = list(islice(cycle(workload.load_texts(setup.texts, 8)), contest.tasks))
     folder = workload.write_inputs(texts, setup.scratch / f"contest-{contest.tasks}")
     error_of = partial(workload.share_error, texts=texts, slow_tasks=range(contest.tasks))
 
-    def ours(options: Sequence[str], mapper: str) -> _Trial:
-        outcome = run_job(setup.scratch, folder, "--mapper", mapper, "--workers", slots, *options)
-        error = error_of(outcome.sums())
-        check(not (outcome.report["exact"] and error), "an exact result was wrong")
-        return _Trial(outcome.seconds, error, outcome.report["backups_won"])
+    def run(name: str, mapper: str) -> _Trial:
+        if name in peers:
+            theirs = peers[name](_peer_tasks(folder, mapper))
+            check(error_of(theirs.counts) == 0, "a peer's result was wrong")
+            return _Trial(theirs.seconds, 0.0, theirs.backups_won)
+        options = "--mapper", mapper, "--workers", slots, *contest.ours[name]
+        ours = run_job(setup.scratch, folder, *options)
+        error = error_of(ours.sums())
+        check(not (ours.report["exact"] and error), "an exact result was wrong")
+        return _Trial(ours.seconds, error, ours.report["backups_won"])
 
-    def theirs(peer: Peer, mapper: str) -> _Trial:
-        outcome = peer(
-            [PeerTask(n, str(path), mapper) for n, path in enumerate(sorted(folder.iterdir()))]
-        )
-        check(error_of(outcome.counts) == 0, "a peer's result was wrong")
-        return _Trial(outcome.seconds, 0.0, outcome.backups_won)
+    def turn(name: str) -> tuple[float, float, float, int]:
+        # After a long wait for its turn a contestant is cold, which would flatter its ratio.
+        run(name, contest.plain_mapper)
+        return run(name, contest.plain_mapper).seconds, *run(name, contest.slow_mapper)
 
-    return {name: partial(ours, options) for name, options in contest.ours.items()} | {
-        name: partial(theirs, peer) for name, peer in peers.items()
-    }
-
-
-def _figures(
-    contest: Contest, contestants: Mapping[str, Callable[[str], _Trial]], repeats: int
-) -> Iterator[Figure]:
-    plain: defaultdict[str, list[float]] = defaultdict(list)
-    late: defaultdict[str, list[_Trial]] = defaultdict(list)
-    for _ in range(repeats):
-        for name, run in contestants.items():
-            # After a long wait for its turn a contestant is cold, which would flatter its ratio.
-            run(contest.plain_mapper)
-            plain[name].append(run(contest.plain_mapper).seconds)
-            late[name].append(run(contest.slow_mapper))
-    for name, trials in late.items():
-        label, (seconds, errors, wins) = f"{contest.title}: {name}", zip(*trials, strict=True)
+    names = [*contest.ours, *(name for name in peers if name in contest.peers)]
+    turns = collect((name, turn(name)) for _ in range(setup.repeats) for name in names)
+    for name, samples in turns.items():
+        label = f"{contest.title}: {name}"
+        plain, seconds, errors, wins = zip(*samples, strict=True)
         if name in (SPARK, TUNED_SPARK) and contest.spark_must_speculate:
             check(all(wins), f"no speculative attempt won for {label}")
-        slowdowns = ratios(seconds, plain[name])
+        slowdowns = ratios(seconds, plain)
         accuracy = f"{median(errors):.1%} error" if name.endswith("median") else "exact"
-        yield Figure(f"{label}, no stragglers", "s", plain[name])
-        yield Figure(
-            label, "s", seconds, contest.title, f"{median(slowdowns):.2f} times, {accuracy}"
-        )
+        note = f"{median(slowdowns):.2f} times, {accuracy}"
+        yield Figure(f"{label}, no stragglers", "s", plain)
+        yield Figure(label, "s", seconds, contest.title, note)
         yield Figure(f"{label}, against no stragglers", "times", slowdowns)
-        yield Figure(
-            f"{label}, added", "s", [a - b for a, b in zip(seconds, plain[name], strict=True)]
-        )
+        yield Figure(f"{label}, added", "s", [a - b for a, b in zip(seconds, plain, strict=True)])
         yield Figure(f"{label}, error", "%", [100 * error for error in errors])
         yield Figure(f"{label}, second attempts that won", "tasks", wins)
+
+
+def words(setup: BenchSetup) -> Iterator[Figure]:
+    """Times word counts without stragglers: our whole command against peers that already run."""
+    scratch, repeats = setup.scratch, setup.repeats
+    (line := scratch / "line.txt").write_text("one line\n")
+    seconds = [run_job(scratch, line, report=False).seconds for _ in range(repeats)]
+    yield Figure("One-line job", "s", seconds)
+    with running_peers((POOL, DASK, SPARK), _CORES, scratch) as peers:
+        for megabytes in (50, 100):
+            size = megabytes * 10**6 // _CORPUS_FILES
+            folder = _write_corpus(scratch / str(megabytes), _CORPUS_FILES, size)
+            yield from _compare(f"Word count of {megabytes} MB", folder, peers, repeats)
+        folder = _write_corpus(scratch / "tiny", _TINY_TASKS, 1000)
+        without_spark = {name: peer for name, peer in peers.items() if name != SPARK}
+        yield from _compare(f"{_TINY_TASKS:,} tasks of 1 kB", folder, without_spark, repeats)
+
+
+def _compare(title: str, folder: Path, peers: Mapping[str, Peer], repeats: int) -> Iterator[Figure]:
+    tasks, exact = _peer_tasks(folder), Counter[str]()
+    for task in tasks:
+        exact.update(run_task(task)[1])
+
+    def seconds(name: str) -> float:
+        if name in peers:
+            theirs = peers[name](tasks)
+            check(theirs.counts == exact, f"the counts of {name} are wrong")
+            return theirs.seconds
+        ours = run_job(folder.parent, folder, "--workers", _CORES, report=False)
+        check(ours.sums() == dict(exact), "our counts are wrong")
+        return ours.seconds
+
+    times = collect((name, seconds(name)) for _ in range(repeats) for name in ("ApproxSW", *peers))
+    yield from (Figure(f"{title}: {name}", "s", times[name], title) for name in times)
+    for name in peers:
+        shares = ratios(times["ApproxSW"], times[name])
+        yield Figure(f"{title}, ours against {name}", "times", shares)
+
+
+def _peer_tasks(folder: Path, mapper: str | None = None) -> list[PeerTask]:
+    return [PeerTask(n, str(path), mapper) for n, path in enumerate(sorted(folder.iterdir()))]
+
+
+def _write_corpus(folder: Path, count: int, size: int) -> Path:
+    """Writes made-up words with Zipf's frequencies, some with capitals, accents or punctuation."""
+    rng = random.Random(0)
+    letters = string.ascii_lowercase * 8 + "AEIOé,."
+    vocabulary = [
+        "".join(rng.choices(letters, k=1 + len(str(rank)) + rng.randrange(4)))
+        for rank in range(_VOCABULARY)
+    ]
+    weights = list(accumulate(1 / rank for rank in range(1, _VOCABULARY + 1)))
+    folder.mkdir()
+    for number in range(count):
+        with (folder / f"part-{number:04}.txt").open("wb") as file:
+            while file.tell() < size:
+                line = rng.choices(vocabulary, cum_weights=weights, k=_WORDS_A_LINE)
+                file.write(f"{' '.join(line)}\n".encode())
+    return folder

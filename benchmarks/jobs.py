@@ -1,7 +1,8 @@
-"""Runs `approxsw run` as a user would, and looks at what it did."""
+"""Runs `approxsw run` as a user would, and measures what it did."""
 
 import json
 import subprocess
+import sys
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -11,32 +12,39 @@ from typing import Any
 
 import psutil
 
-from benchmarks.measure import check, command
+from benchmarks.measure import check
 
-_LOOK_SECONDS = 0.25
+_OBSERVE_SECONDS = 0.25
+_OUTPUT = "out.txt"
 
 
 @dataclass
 class JobRun:
+    """The time, the report and the output of one command."""
+
     folder: Path
     seconds: float = 0.0
     report: dict[str, Any] = field(default_factory=dict)
     peak_bytes: int = 0
-    """Of the largest process. This and the next are known only for a job that was observed."""
+    """The largest process's memory. This and the next are set only for an observed job."""
     controller_seconds: float = 0.0
 
     @property
     def output(self) -> Path:
-        return self.folder / "out.txt"
+        return self.folder / _OUTPUT
+
+    @property
+    def first_start(self) -> float:
+        """Seconds from the job's start to its first task's, in which the switch starts."""
+        return float(min(task["started"] for task in self.report["task_details"]))
 
     @property
     def task_seconds(self) -> float:
-        """From the first task's start to the result, so without the switch's start."""
-        return float(
-            self.report["seconds"] - min(t["started"] for t in self.report["task_details"])
-        )
+        """Seconds from the first task's start to the last one's end."""
+        return float(max(task["ended"] for task in self.report["task_details"])) - self.first_start
 
     def rows(self) -> dict[str, list[Decimal]]:
+        """Returns each key's sum, followed by its interval if the job gave one."""
         lines = (line.split("\t") for line in self.output.read_text("utf-8").split("\n")[:-1])
         return {key: list(map(Decimal, numbers)) for key, *numbers in lines}
 
@@ -45,22 +53,30 @@ class JobRun:
 
 
 def run_job(folder: Path, *arguments: object, report: bool = True, observe: bool = False) -> JobRun:
-    outcome, report_file = JobRun(folder), folder / "report.json"
-    job = command("run", *arguments, "-o", outcome.output, *["--report", report_file] * report)
-    began_at = time.perf_counter()
-    with (folder / "stderr.txt").open("w+") as said:
-        with subprocess.Popen(job, stdin=subprocess.DEVNULL, stderr=said) as process:
-            while observe and process.poll() is None:
-                _look(process.pid, outcome)
-                time.sleep(_LOOK_SECONDS)
-        outcome.seconds = time.perf_counter() - began_at
-        said.seek(0)
-        check(process.returncode == 0, said.read())
+    """Runs and times `approxsw run`, with its output and its report in `folder`."""
+    report_file = folder / "report.json"
+    files = ["-o", folder / _OUTPUT, *["--report", report_file] * report]
+    outcome = run_command(folder, "run", *arguments, *files, observe=observe)
     outcome.report = json.loads(report_file.read_bytes()) if report else {}
     return outcome
 
 
-def _look(pid: int, outcome: JobRun) -> None:
+def run_command(folder: Path, *arguments: object, observe: bool = False) -> JobRun:
+    """Runs and times any `approxsw` command. With `observe`, it samples memory and CPU time."""
+    command = [sys.executable, "-m", "approxsw", *map(str, arguments)]
+    outcome, began_at = JobRun(folder), time.perf_counter()
+    with (folder / "stderr.txt").open("w+") as said:
+        with subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=said) as process:
+            while observe and process.poll() is None:
+                _observe(process.pid, outcome)
+                time.sleep(_OBSERVE_SECONDS)
+        outcome.seconds = time.perf_counter() - began_at
+        said.seek(0)
+        check(process.returncode == 0, said.read())
+    return outcome
+
+
+def _observe(pid: int, outcome: JobRun) -> None:
     with suppress(psutil.Error):
         master = psutil.Process(pid)
         for process in (master, *master.children(recursive=True)):

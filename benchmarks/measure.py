@@ -1,17 +1,21 @@
-"""Timing, and the form of a benchmark's results."""
+"""The settings that a benchmark takes, and the figures that it gives."""
 
 import statistics
-import subprocess
-import sys
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from approxsw.errors import JobError
 
+_Key = TypeVar("_Key")
+_Sample = TypeVar("_Sample")
+Label = tuple[str, str]
+"""A figure's name and unit."""
+
 
 class BenchSetup(NamedTuple):
+    """The command's options, and a scratch folder for one benchmark."""
+
     repeats: int
     scratch: Path
     texts: Path
@@ -21,6 +25,8 @@ class BenchSetup(NamedTuple):
 
 
 class Figure(NamedTuple):
+    """One measured quantity, with its samples from every round."""
+
     name: str
     unit: str
     samples: Sequence[float]
@@ -41,28 +47,20 @@ class Figure(NamedTuple):
         return f"{self.name:<80}{self.median:>9.2f} {self.unit:<12}({low:.2f} to {high:.2f})"
 
 
+def collect(samples: Iterable[tuple[_Key, _Sample]]) -> dict[_Key, list[_Sample]]:
+    """Returns the samples of all rounds, grouped by key and in the order they were taken."""
+    groups: dict[_Key, list[_Sample]] = {}
+    for key, sample in samples:
+        groups.setdefault(key, []).append(sample)
+    return groups
+
+
 def ratios(times: Sequence[float], baselines: Sequence[float]) -> list[float]:
-    """Each against the baseline of its own round."""
+    """Returns each time divided by the baseline of its own round."""
     return [time / baseline for time, baseline in zip(times, baselines, strict=True)]
 
 
-def seconds_for(work: Callable[[], object]) -> float:
-    began_at = time.perf_counter()
-    work()
-    return time.perf_counter() - began_at
-
-
-def command(*arguments: object) -> list[str]:
-    return [sys.executable, "-m", "approxsw", *map(str, arguments)]
-
-
-def execute(arguments: Sequence[str]) -> str:
-    done = subprocess.run(arguments, capture_output=True, text=True, check=False)
-    check(done.returncode == 0, done.stderr)
-    return done.stdout
-
-
 def check(holds: bool, problem: str) -> None:
-    """A time means nothing if the result is wrong."""
+    """Fails the benchmark unless `holds`, since a time means nothing if the result is wrong."""
     if not holds:
         raise JobError(f"the benchmark failed: {problem}")

@@ -10,12 +10,15 @@ from approxsw.lab.paced_mapper import words_of
 
 
 class PeerTask(NamedTuple):
+    """One input file, and the mapper command to run on it, if any."""
+
     number: int
     path: str
     mapper: str | None = None
 
 
 def run_task(task: PeerTask, attempt: int = 0) -> tuple[int, Counter[str]]:
+    """Counts a file's words, with the task's mapper or else in this process."""
     with open(task.path, "rb") as file:
         text = file.read()
     if task.mapper is None:
@@ -30,6 +33,7 @@ def run_task(task: PeerTask, attempt: int = 0) -> tuple[int, Counter[str]]:
 
 
 def run_spark_task(task: PeerTask) -> tuple[int, Counter[str]]:
+    """Runs a task under the attempt number that Spark gave it."""
     from pyspark import TaskContext
 
     return run_task(task, TaskContext.get().attemptNumber())

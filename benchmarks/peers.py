@@ -1,24 +1,45 @@
-"""What people would use instead. Each is timed inside a process in which it is already running."""
+"""The systems that we compare with. Each is timed in a process in which it already runs."""
 
 import logging
 import multiprocessing
 import operator
+import os
+import socket
+import subprocess
+import sys
+import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from approxsw.lab.paced_mapper import words_of
-from benchmarks import spark
 from benchmarks.peer_tasks import PeerTask, run_spark_task, run_task
 
 POOL, DASK, SPARK, TUNED_SPARK = "multiprocessing.Pool", "Dask", "Spark", "Spark, tuned"
 _MODULES = {POOL: "multiprocessing", DASK: "distributed", SPARK: "pyspark", TUNED_SPARK: "pyspark"}
+_SPARK_TUNING = {
+    "spark.speculation.multiplier": "1.1",
+    "spark.speculation.quantile": "0.5",
+    "spark.speculation.interval": "20ms",
+    "spark.speculation.efficiency.enabled": "false",
+    "spark.locality.wait": "0",
+}
+_SPARK_SETTINGS = {
+    "spark.speculation": "true",
+    "spark.ui.enabled": "false",
+    "spark.ui.showConsoleProgress": "false",
+    "spark.log.level": "OFF",
+    "spark.driver.host": "127.0.0.1",
+    "spark.scheduler.minRegisteredResourcesRatio": "1",
+    "spark.scheduler.maxRegisteredResourcesWaitingTime": "120s",
+}
+_SPARK_WORKER_IPS = ("127.0.0.2", "127.0.0.3")
 
 Results = Iterable[tuple[int, Counter[str]]]
 Runner = Callable[[Sequence[PeerTask]], Results]
@@ -27,6 +48,8 @@ log = logging.getLogger(__name__)
 
 
 class PeerOutcome(NamedTuple):
+    """A peer's time and result for one job."""
+
     seconds: float
     counts: Counter[str]
     backups_won: int
@@ -37,7 +60,7 @@ Peer = Callable[[Sequence[PeerTask]], PeerOutcome]
 
 @contextmanager
 def running_peers(names: Iterable[str], slots: int, scratch: Path) -> Iterator[dict[str, Peer]]:
-    """Those that are installed."""
+    """Starts the named peers that are installed, each in its own process, and yields them."""
     with ExitStack() as stack:
         peers: dict[str, Peer] = {}
         for name in names:
@@ -64,8 +87,8 @@ def _start(name: str, slots: int, scratch: Path) -> None:
     starters: dict[str, Callable[[], AbstractContextManager[Runner]]] = {
         POOL: partial(_pool, slots),
         DASK: partial(_dask, slots),
-        SPARK: partial(_spark, slots, scratch, tuned=False),
-        TUNED_SPARK: partial(_spark, slots, scratch, tuned=True),
+        SPARK: partial(_spark, slots, scratch, {}),
+        TUNED_SPARK: partial(_spark, slots, scratch, _SPARK_TUNING),
     }
     _runners.append(_resources.enter_context(starters[name]()))
     for _ in range(2):  # Starts and warms its workers.
@@ -106,13 +129,46 @@ def _dask(slots: int) -> Iterator[Runner]:
 
 
 @contextmanager
-def _spark(slots: int, scratch: Path, *, tuned: bool) -> Iterator[Runner]:
-    def run(tasks: Sequence[PeerTask]) -> Results:
-        if tasks[0].mapper:
-            results: Results = context.parallelize(tasks, len(tasks)).map(run_spark_task).collect()
-            return results
-        words = context.textFile(",".join(task.path for task in tasks)).flatMap(words_of)
-        return [(0, Counter(words.map(lambda w: (w, 1)).reduceByKey(operator.add).collectAsMap()))]
+def _spark(slots: int, scratch: Path, settings: Mapping[str, str]) -> Iterator[Runner]:
+    """Starts a Spark master and two workers, each worker on its own loopback address.
 
-    with spark.context(slots, scratch, spark.TUNED if tuned else {}) as context:
-        yield run
+    Spark never speculates in local mode, or on a host that has had an attempt.
+    """
+    import pyspark
+
+    with socket.create_server(("127.0.0.1", 0)) as unused:
+        port = unused.getsockname()[1]
+    master, folder = f"spark://127.0.0.1:{port}", tempfile.mkdtemp(dir=scratch)
+    os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_DIRS=folder)
+    os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_HOME=os.path.dirname(pyspark.__file__))
+    os.environ.update(SPARK_DAEMON_JAVA_OPTS="-Dspark.master.rest.enabled=false")
+    with ExitStack() as stack:
+        stack.enter_context(_spark_daemon("master.Master", "127.0.0.1", "--port", port))
+        for ip in _SPARK_WORKER_IPS:
+            resources = "--cores", slots // len(_SPARK_WORKER_IPS), "--memory", "1g"
+            place = "--work-dir", f"{folder}/{ip}"
+            stack.enter_context(_spark_daemon("worker.Worker", ip, *resources, *place, master))
+        options = {**_SPARK_SETTINGS, **settings, "spark.cores.max": str(slots)}
+        configuration = pyspark.SparkConf().setAll(list(options.items()))
+        context = stack.enter_context(pyspark.SparkContext(master, "bench", conf=configuration))
+        yield partial(_run_on_spark, context)
+
+
+def _run_on_spark(context: Any, tasks: Sequence[PeerTask]) -> Results:
+    if tasks[0].mapper:
+        return list(context.parallelize(tasks, len(tasks)).map(run_spark_task).collect())
+    words = context.textFile(",".join(task.path for task in tasks)).flatMap(words_of)
+    return [(0, Counter(words.map(lambda w: (w, 1)).reduceByKey(operator.add).collectAsMap()))]
+
+
+@contextmanager
+def _spark_daemon(name: str, ip: str, *arguments: object) -> Iterator[None]:
+    command = [f"{os.environ['SPARK_HOME']}/bin/spark-class", f"org.apache.spark.deploy.{name}"]
+    command += ["--host", ip, "--webui-port", "0", *map(str, arguments)]
+    variables = {**os.environ, "SPARK_LOCAL_IP": ip, "SPARK_LOCAL_HOSTNAME": ip}
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(command, env=variables, stdout=quiet, stderr=quiet) as process:
+        try:
+            yield
+        finally:
+            process.terminate()

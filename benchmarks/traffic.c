@@ -1,4 +1,4 @@
-/* A traffic generator, and the least that a relay on loopback could do. `forwarding.py` builds it. */
+/* A traffic generator, and the least that a relay on loopback could do. `switch.py` builds it. */
 #define _GNU_SOURCE
 #include <netinet/in.h>
 #include <poll.h>

@@ -12,7 +12,7 @@ from approxsw.shedding.model import Model, Operator, Stream
 from approxsw.shedding.planners import PLANNERS, make_planner
 from approxsw.shedding.point_quadtree import PointQuadtree
 from approxsw.shedding.table import PlanTooLargeError
-from benchmarks import planners as bench
+from benchmarks import shedding as bench
 from benchmarks.measure import BenchSetup
 from tests.shedding.oracle import checked_throughput
 
@@ -144,5 +144,7 @@ def test_wrong_rates_are_refused(rates, message):
 
 
 def test_the_benchmark_has_figures_for_every_planner(tmp_path):
-    figures = {f.name: f.median for f in bench.figures(BenchSetup(1, tmp_path, tmp_path), models=2)}
+    figures = {
+        f.name: f.median for f in bench.planners(BenchSetup(1, tmp_path, tmp_path), models=2)
+    }
     assert all(figures[f"{name}, lookup, median model"] > 0 for name in PLANNERS)
