@@ -2,5 +2,5 @@
 
 import time
 
-# Before the slow imports, which a user's time limit includes.
+# The clock is read before the slow imports, since a user's time limit includes them.
 BEGAN_AT = time.monotonic()

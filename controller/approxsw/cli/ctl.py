@@ -107,7 +107,7 @@ def shell(
 
 
 def _shell_options(switch: dict[str, Any]) -> list[str]:
-    # Below any id that a controller takes, and unlike that of any other shell.
+    # The election id is below any controller's, and differs from every other shell's.
     options = {"grpc-addr": switch["address"], "device-id": switch["device_id"]}
     options["election-id"] = f"0,{os.getpid()}"
     tls = switch["tls"] or {}

@@ -76,8 +76,10 @@ def _interrupt(_number: int, _frame: object) -> NoReturn:
 
 
 def main() -> None:
+    """Runs the command line, and turns errors and stop signals into a message and a status."""
     for number in _STOP_SIGNALS:
-        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:  # nohup
+        # Under nohup, SIGHUP stays ignored.
+        if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
             signal.signal(number, _interrupt)
     log_to_stderr()
     try:

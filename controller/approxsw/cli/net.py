@@ -36,7 +36,7 @@ def up(
     deployment = SwitchOptions(
         switch=switch, topology=topology, pcap=pcap, program=program, policy=policy
     )
-    # So that `h1 approxsw ...` finds this installation, also under sudo.
+    # This lets `h1 approxsw ...` find this installation, also under sudo.
     os.environ["PATH"] += os.pathsep + os.path.dirname(sys.executable)
     with mininet_network(deployment, standing=True, with_controller=controller) as network:
         switches = ", ".join(network.topology.switches)

@@ -110,7 +110,7 @@ def _numbers(text: str, kind: Callable[[str], _Number], flag: str, example: str)
 
 
 def _rounded(found: "Plan") -> dict[str, object]:
-    """Without the last digits, which are only noise: a full node reads as exactly full."""
+    """Returns the plan's fields to 12 digits, so that a full node reads as exactly full."""
 
     def tidy(number: float) -> float:
         return float(f"{number:.12g}")

@@ -1,1 +1,1 @@
-"""Experiments, simulations and benchmarks."""
+"""The demo, the experiments and the simulator."""

@@ -16,13 +16,15 @@ _METHODS: tuple[MethodName, ...] = ("drop", "random", "similarity", "median", "b
 
 
 class Trial(NamedTuple):
+    """One job of the demo, with its report and its share error."""
+
     name: str
     report: Report
     share_error: float
 
 
 def trials(folder: Path | None) -> Iterator[Trial]:
-    """Reads the texts at once, and runs each job as its trial is asked for."""
+    """Returns the demo's trials. It reads the texts now, and runs each job when it is asked for."""
     texts = workload.load_texts(folder or workload.BUILT_IN_TEXTS, workload.TASKS // 2)
     return _run_all(workload.in_pairs(texts))
 

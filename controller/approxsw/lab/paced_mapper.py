@@ -21,10 +21,12 @@ BURSTS = 100
 
 
 def words_of(text: str) -> list[str]:
+    """Returns a text's words, normalised and in lower case."""
     return re.findall(r"\w+", unicodedata.normalize("NFC", text).lower())
 
 
 def bursts_of(words: list[str], count: int = BURSTS) -> list[bytes]:
+    """Returns the words as Map output, cut into `count` bursts of nearly equal length."""
     cuts = [len(words) * burst // count for burst in range(count + 1)]
     return [
         "".join(f"{w}\t1\n" for w in words[cuts[i] : cuts[i + 1]]).encode() for i in range(count)
@@ -32,6 +34,7 @@ def bursts_of(words: list[str], count: int = BURSTS) -> list[bytes]:
 
 
 def main() -> None:
+    """Writes the words of stdin as Map output, at the pace that the arguments set."""
     began_at = time.monotonic()
     options = dict(a.partition("=")[::2] for a in sys.argv[1:] if a.startswith("--"))
     times, slowdown, *slow_tasks = sys.argv[1 + len(options) :]

@@ -10,13 +10,15 @@ import time
 
 
 def command(seconds_a_line: float, times_longer: float = 1) -> str:
-    import shlex  # Not for the script, which must start quickly.
+    """Returns the shell command that runs this mapper."""
+    import shlex  # Imported here, so that the script starts quickly.
 
     script = sys.executable, "-I", "-S", __file__
     return shlex.join([*script, str(seconds_a_line), str(times_longer)])
 
 
 def main() -> None:
+    """Writes the words of stdin as Map output, and sleeps for each line's time."""
     due_at = time.monotonic()
     seconds, times_longer = map(float, sys.argv[1:])
     for line in sys.stdin.buffer:

@@ -22,7 +22,7 @@ BUILT_IN_TEXTS = Path(__file__).with_name("texts")
 
 
 def load_texts(folder: Path, count: int) -> list[str]:
-    """The first 10 kB of the folder's first texts. A shorter text is repeated to that size."""
+    """Returns the first 10 kB of the folder's first texts. A shorter one is repeated to fit."""
     texts = []
     with tempfile.TemporaryDirectory() as scratch:
         for source in InputFinder(Path(scratch), None, must_be_text=True).find([str(folder)]):
@@ -39,11 +39,12 @@ def load_texts(folder: Path, count: int) -> list[str]:
 
 
 def in_pairs(texts: Sequence[str]) -> list[str]:
-    """Task i and task i + 8 are twins."""
+    """Returns 16 tasks' texts, in which task i and task i + 8 have the same one."""
     return list(islice(cycle(texts), TASKS // 2)) * 2
 
 
 def write_inputs(texts: Sequence[str], folder: Path) -> Path:
+    """Writes one file for each task's text, and returns the folder."""
     folder.mkdir(exist_ok=True)
     digits = max(len(str(len(texts) - 1)), 3)  # A folder is read in order of name.
     for task, text in enumerate(texts):
@@ -61,6 +62,7 @@ def paced_command(
     busy: bool = False,
     throttle: Path | None = None,
 ) -> str:
+    """Returns the shell command that runs `paced_mapper` with these settings."""
     script = [sys.executable, "-I", "-S", paced_mapper.__file__, *["--smooth"] * smooth]
     script += [f"--bursts={bursts}"] * (bursts != paced_mapper.BURSTS)
     script += ["--busy"] * busy + [f"--throttle={throttle}"] * (throttle is not None)
@@ -69,13 +71,14 @@ def paced_command(
 
 
 def count_words(texts: Iterable[str]) -> Counter[str]:
+    """Returns the exact word counts of the texts."""
     return Counter(word for text in texts for word in paced_mapper.words_of(text))
 
 
 def share_error(
     sums: Mapping[str, Number], texts: Sequence[str], slow_tasks: Iterable[int]
 ) -> float:
-    """The L1 distance from the exact counts, as a share of the slow tasks' exact output."""
+    """Returns the L1 distance from the exact counts, as a share of the slow tasks' output."""
     exact = count_words(texts)
     distance = sum(abs(float(sums.get(key, 0)) - exact[key]) for key in exact.keys() | sums.keys())
     return distance / count_words(texts[task] for task in slow_tasks).total()

@@ -19,7 +19,7 @@ _ROWS = 16
 
 
 class _Screen(io.StringIO):
-    """The master draws between its steps, so it must not wait for a terminal, as after Ctrl-S."""
+    """A stream to stderr that never blocks, so that Ctrl-S cannot stall the master that draws."""
 
     encoding = sys.stderr.encoding
 
@@ -51,8 +51,9 @@ class _Screen(io.StringIO):
 
 @contextmanager
 def live_progress() -> Iterator[OnProgress]:
+    """Yields a callback that draws a job's progress on the terminal."""
     screen = _Screen()
-    # No refresh thread and no redirection, since the job forks from this process.
+    # There is no refresh thread or redirection, since the job forks from this process.
     live = Live(
         console=Console(file=screen),
         auto_refresh=False,
@@ -62,7 +63,7 @@ def live_progress() -> Iterator[OnProgress]:
     )
 
     def show(progress: Progress) -> None:
-        # It leaves the screen before the result is written, which may be to the same terminal.
+        # The display stops before the result is written, which may be to the same terminal.
         if progress.closed == progress.tasks:
             live.stop()
         elif screen.unsent:

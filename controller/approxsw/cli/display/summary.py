@@ -1,4 +1,4 @@
-"""The few lines that end a run."""
+"""Writes the summary that is printed at the end of a run."""
 
 from collections.abc import Iterator
 
@@ -16,6 +16,7 @@ _DECLINED = {
 
 
 def summarise(report: Report) -> str:
+    """Returns the lines that tell the user how a job went, and whether its result is exact."""
     lines = [
         f"{'Exact' if report.exact else 'Approximate'} result: "
         f"{plural(report.keys, 'key' if report.summed else 'line')} "

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from approxsw.cli.display.terminal import printable
 
-Answer = Mapping[str, Any]
+AdminReply = Mapping[str, Any]
 
 _NO_JOB = "No job is running."
 _JOB_DIGITS = 8
@@ -19,11 +19,12 @@ _STYLES = {"suspect": "yellow", "marked": "bold yellow", "proxied": "red", "fini
 
 
 def console() -> Console:
-    """Lines that go to a pipe are never folded."""
+    """Returns a console for stdout, which never folds lines that go to a pipe."""
     return Console(width=None if sys.stdout.isatty() else 1000, highlight=False, markup=False)
 
 
-def status(answer: Answer) -> RenderableType:
+def status(answer: AdminReply) -> RenderableType:
+    """Returns the controller's switches, their errors and its jobs."""
     switches = _table(
         ["switch", "state", ">free banks", "address"],
         ([s["name"], s["state"], s["free_banks"], s["address"]] for s in answer["switches"]),
@@ -32,14 +33,16 @@ def status(answer: Answer) -> RenderableType:
     return Group(f"Controller {answer['controller']}\n", switches, *errors, "", jobs(answer))
 
 
-def jobs(answer: Answer) -> RenderableType:
+def jobs(answer: AdminReply) -> RenderableType:
+    """Returns a table of the running jobs."""
     columns = "job", "switch", "method", "open_tasks", "marked", "proxied"
     rows = ([*map(job.get, columns), f"{job.get('keep', 1):.0%}"] for job in answer["jobs"])
     headings = ["job", "switch", "method", ">open tasks", "marked", "proxied", ">keep"]
     return _table(headings, rows) if answer["jobs"] else _NO_JOB
 
 
-def tasks(answer: Answer) -> RenderableType:
+def tasks(answer: AdminReply) -> RenderableType:
+    """Returns a table of each task's state, progress and likeliest donors."""
     most = max((task["records"] for task in answer["tasks"]), default=0) or 1
     table = _table(["job", ">task", "state", ">seconds", ">records", "", "donors"], [])
     for task in answer["tasks"]:
@@ -51,7 +54,8 @@ def tasks(answer: Answer) -> RenderableType:
     return table if answer["tasks"] else _NO_JOB
 
 
-def similarity(answer: Answer) -> RenderableType:
+def similarity(answer: AdminReply) -> RenderableType:
+    """Returns, for each group of tasks, a matrix of the sampled keys that they share."""
     matrices = (
         _table(
             [group["job"][:_JOB_DIGITS], *(f">{task}" for task in group["tasks"])],
@@ -63,26 +67,30 @@ def similarity(answer: Answer) -> RenderableType:
     return Group(*matrices) if answer["groups"] else _NO_JOB
 
 
-def rules(answer: Answer) -> RenderableType:
+def rules(answer: AdminReply) -> RenderableType:
+    """Returns a table of the switches' entries and multicast groups."""
     columns = ["switch", "table", "match", "action", "arguments"]
     return _table(columns, ([rule[column] for column in columns] for rule in answer["rules"]))
 
 
-def counters(answer: Answer) -> RenderableType:
+def counters(answer: AdminReply) -> RenderableType:
+    """Returns a table of the outcome counters that are not zero."""
     rows = (list(counter.values()) for counter in answer["counters"] if counter["packets"])
     return _table(["switch", "outcome", ">packets", ">bytes"], rows)
 
 
-def complete(answer: Answer) -> RenderableType:
+def complete(answer: AdminReply) -> RenderableType:
+    """Returns the message that a task was completed by proxy."""
     return f"Task {answer['proxied']} of job {answer['job']} has been completed by proxy."
 
 
-def reset(answer: Answer) -> RenderableType:
+def reset(answer: AdminReply) -> RenderableType:
+    """Returns the message that names the switches that were reset."""
     return f"Reset {', '.join(answer['reset']) or 'nothing: this controller has no switch'}."
 
 
 def _table(headings: Sequence[str], rows: Iterable[Sequence[object]], padding: int = 2) -> Table:
-    """A heading that starts with > is aligned to the right."""
+    """Returns a borderless table. A heading that starts with > is aligned to the right."""
     columns = (
         Column(h.lstrip(">"), justify="right" if h.startswith(">") else "left", overflow="fold")
         for h in headings

@@ -16,7 +16,7 @@ _URGENCY = ("marked", "suspect", "running", "proxied", "finished", "waiting")
 
 
 def watch(controller: int | None, job: str | None) -> None:
-    """It outlasts controllers, so it can be opened before a job and left open for the next."""
+    """Shows tasks live until Ctrl-C, across controllers' restarts. A pipe gets one frame."""
     console = tables.console()
     if not console.is_terminal:
         console.print(_frame(controller, job))

@@ -21,17 +21,20 @@ _MAX_PIECES = 5000
 
 @dataclass(frozen=True)
 class Dataset:
+    """A named series of texts, from which each trial draws 16."""
+
     name: str
     description: str
     texts: Sequence[str]
 
     def draw(self, rng: random.Random) -> Sequence[str]:
-        """16 consecutive texts."""
+        """Returns 16 consecutive texts, from a random start."""
         start = rng.randrange(len(self.texts) - TASKS + 1)
         return self.texts[start : start + TASKS]
 
 
 def of_the_paper(folder: Path, skip: int) -> list[Dataset]:
+    """Returns the paper's three data sets, from the folder's texts after the first `skip`."""
     texts = workload.load_texts(folder, skip + TASKS)[skip:]
     if len(texts) < TASKS:
         after = f" after the first {skip}" if skip else ""
@@ -46,7 +49,7 @@ def of_the_paper(folder: Path, skip: int) -> list[Dataset]:
 
 
 def of_chunks(path: Path) -> Dataset:
-    """A long text, or a folder's texts end to end, cut at line ends."""
+    """Returns a data set of a long text, or a folder's texts, cut at line ends into 10 kB each."""
     chunks, lines = [], bytearray()
     for line in _lines(path):
         lines += line
@@ -59,7 +62,10 @@ def of_chunks(path: Path) -> Dataset:
 
 
 def of_log(path: Path) -> Dataset:
-    """Counts URLs. Each line becomes one word, padded to its length, so one mapper serves all."""
+    """Returns a data set of a web log's URLs.
+
+    Each line becomes one word, padded to the line's length, so that the word count serves here too.
+    """
     numbers: defaultdict[bytes, int] = defaultdict(count().__next__)
     words = (
         f"url{numbers[fields[_URL_FIELD]]} ".ljust(len(line))

@@ -12,7 +12,7 @@ from typing import Any
 
 from approxsw.lab import workload
 from approxsw.lab.paper.datasets import Dataset
-from approxsw.lab.paper.scores import Mean, Score, score, summarise
+from approxsw.lab.paper.scores import Mean, Measures, score, summarise
 from approxsw.lab.paper.trials import Draw, Setup, draw, run_virtual
 from approxsw.options.checks import MethodName, default_workers
 from approxsw.runtime.result import Result
@@ -45,10 +45,12 @@ class Cell:
 def comparison(
     datasets: Iterable[Dataset], methods: Sequence[MethodName], seeds: int
 ) -> list[Cell]:
+    """Returns a cell for each method on each data set."""
     return [Cell(dataset, Setup(method), seeds) for dataset in datasets for method in methods]
 
 
 def sweeps(dataset: Dataset, seeds: int) -> list[Cell]:
+    """Returns cells that each vary one setting from its default."""
     return [
         Cell(dataset, replace(Setup(method), **{name: value}), seeds, name)
         for name, values in SWEEPS.items()
@@ -59,7 +61,7 @@ def sweeps(dataset: Dataset, seeds: int) -> list[Cell]:
 
 
 def measure(cells: Sequence[Cell], live: Runner | None) -> Iterator[Cell]:
-    """Fills the cells in, and yields each as it is done. Live trials have the machine in turn."""
+    """Fills the cells in, and yields each as it is done. Live trials run one at a time."""
     trials = (
         (cell.setup, draw(cell.dataset, cell.setup.stragglers, seed))
         for cell in cells
@@ -73,6 +75,7 @@ def measure(cells: Sequence[Cell], live: Runner | None) -> Iterator[Cell]:
 
 
 def table_one(datasets: Iterable[Dataset]) -> list[dict[str, Any]]:
+    """Returns the rows of the paper's Table 1: the files and words of each data set."""
     rows = []
     for dataset in datasets:
         words = workload.count_words(dataset.texts[: workload.TASKS]).total()
@@ -82,6 +85,7 @@ def table_one(datasets: Iterable[Dataset]) -> list[dict[str, Any]]:
 
 
 def to_json(datasets: Sequence[Dataset], cells: Sequence[Cell], clock: str) -> str:
+    """Returns the experiment's results as the text of `results.json`."""
     document = {
         "version": VERSION,
         "clock": clock,
@@ -97,12 +101,12 @@ def _row(cell: Cell) -> dict[str, Any]:
     return {"dataset": cell.dataset.name, **vars(cell.setup), "paper": cell.setup.paper, **measures}
 
 
-def _trial(runner: Runner, trial: tuple[Setup, Draw]) -> Score:
+def _trial(runner: Runner, trial: tuple[Setup, Draw]) -> Measures:
     return score(runner(*trial), trial[1])
 
 
 @contextmanager
-def _mapping(*, parallel: bool) -> Iterator[Callable[..., Iterator[Score]]]:
+def _mapping(*, parallel: bool) -> Iterator[Callable[..., Iterator[Measures]]]:
     if not parallel:
         yield map
         return
@@ -111,7 +115,7 @@ def _mapping(*, parallel: bool) -> Iterator[Callable[..., Iterator[Score]]]:
 
 
 def _prepare_process() -> None:
-    logging.disable(logging.INFO)  # The simulated controller's.
+    logging.disable(logging.INFO)  # Silences the simulated controller.
     # Ctrl-C is the parent's to handle, and it then ends the pool with SIGTERM.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)

@@ -25,10 +25,10 @@ Painter = Callable[[Axes, Sequence[Cell]], None]
 
 
 def pictures(datasets: Sequence[Dataset], cells: Sequence[Cell]) -> Iterator[tuple[str, bytes]]:
-    """PNG files, each with its name."""
+    """Yields the name and the PNG bytes of each picture."""
     compared = [cell for cell in cells if not cell.swept]
     panels = partial(_panels, compared, lambda cell: cell.dataset.name)
-    # A file's name is no formula, whatever dollar signs it holds.
+    # Matplotlib would read dollar signs in a file's name as a formula.
     with matplotlib.rc_context({"text.parse_math": False}):
         yield "table-1.png", _png(_table(datasets))
         yield "figure-3.png", _png(panels(_proxy_output, "The output that stood in", "% of it"))

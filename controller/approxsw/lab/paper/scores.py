@@ -1,4 +1,4 @@
-"""How right a trial's result is. docs/accuracy.md defines each measure."""
+"""Scores the accuracy of a trial's result. docs/accuracy.md defines each measure."""
 
 import math
 from collections import Counter, defaultdict
@@ -13,17 +13,20 @@ from approxsw.runtime.result import Result
 
 _LARGE_COUNT = 20
 
-Score = dict[str, float]
+Measures = dict[str, float]
 """Shares, by measure. A measure that does not apply to a trial is left out."""
 
 
 class Mean(NamedTuple):
+    """A measure's mean over trials. The standard error is None for a single trial."""
+
     mean: float
     standard_error: float | None
     trials: int
 
 
-def score(result: Result, drawn: Draw) -> Score:
+def score(result: Result, drawn: Draw) -> Measures:
+    """Returns the measures of one trial's result against the exact counts."""
     texts, slow = drawn.texts, drawn.slow_tasks
     exact = workload.count_words(texts)
     sums = Counter({key: int(value) for key, value in result.sums.items()})
@@ -46,7 +49,7 @@ def score(result: Result, drawn: Draw) -> Score:
     return measures | _interval_measures(result, exact)
 
 
-def _interval_measures(result: Result, exact: Counter[str]) -> Score:
+def _interval_measures(result: Result, exact: Counter[str]) -> Measures:
     total = result.report.total
     large = {key: count for key, count in exact.items() if count >= _LARGE_COUNT}
     if not large or total is None or total.low is None or total.high is None:
@@ -64,6 +67,7 @@ def _interval_measures(result: Result, exact: Counter[str]) -> Score:
 
 
 def summarise(scores: Iterable[Mapping[str, float]]) -> dict[str, Mean]:
+    """Returns each measure's mean over the trials that have it."""
     samples = defaultdict(list)
     for measures in scores:
         for name, value in measures.items():

@@ -28,7 +28,7 @@ _LIVE_TASK_SECONDS = 4.0
 
 @dataclass(frozen=True)
 class Setup:
-    """The paper's methods run under its rules, and ours under the default ones."""
+    """A trial's settings. The paper's methods run under its rules, and ours under the defaults."""
 
     method: MethodName
     theta: float = Settings.theta
@@ -43,7 +43,7 @@ class Setup:
 
 
 class Draw(NamedTuple):
-    """What a seed decides. It is the same for every method, and for both clocks."""
+    """The texts, times and stragglers that a seed picks, alike for every method and clock."""
 
     seed: int
     texts: Sequence[str]
@@ -52,6 +52,7 @@ class Draw(NamedTuple):
 
 
 def draw(dataset: Dataset, stragglers: int, seed: int) -> Draw:
+    """Returns the texts, task times and stragglers for a seed."""
     rng = random.Random(seed)
     seconds = [rng.uniform(0.9, 1.1) for _ in range(TASKS)]
     slow_tasks = sorted(rng.sample(range(TASKS), TASKS)[:stragglers])
@@ -59,6 +60,7 @@ def draw(dataset: Dataset, stragglers: int, seed: int) -> Draw:
 
 
 def run_virtual(setup: Setup, drawn: Draw) -> Result:
+    """Runs one trial in the simulator, under the virtual clock."""
     scripts = []
     for task, text in enumerate(drawn.texts):
         slowdown = setup.slowdown if task in drawn.slow_tasks else 1
@@ -72,6 +74,7 @@ def run_virtual(setup: Setup, drawn: Draw) -> Result:
 
 
 def run_live(switch: SwitchName, topology: str | None, setup: Setup, drawn: Draw) -> Result:
+    """Runs one trial in real time, with paced mappers."""
     seconds = [_LIVE_TASK_SECONDS * share for share in drawn.seconds]
     with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
         return run(

@@ -16,7 +16,7 @@ _EPSILON_WHILE_STREAMS_VARY = 0.1
 
 
 class Point(NamedTuple):
-    """The last three are None where the plan would pass its size limit."""
+    """One planner's costs at one setting. They are None if the plan would pass its size limit."""
 
     swept: str
     planner: str
@@ -30,9 +30,12 @@ class Point(NamedTuple):
 def measure(
     model: Model | None, epsilons: Sequence[float], streams: Sequence[int]
 ) -> Iterator[Point]:
-    """Epsilon varies on `model`, or without one on the talk's network. Streams vary on that."""
+    """Yields each planner's costs as epsilon varies, and as the number of streams does.
+
+    Both vary on `two_node_chain`, except that epsilon varies on `model` if there is one.
+    """
     model = model or two_node_chain(_STREAMS_WHILE_EPSILON_VARIES)
-    make_planner("solver", two_node_chain(2), 0.5)  # So that no point pays for loading SciPy.
+    make_planner("solver", two_node_chain(2), 0.5)  # Loads SciPy before anything is timed.
     for planner in PLANNERS:
         for epsilon in epsilons:
             yield _point("epsilon", planner, model, epsilon)
@@ -41,6 +44,7 @@ def measure(
 
 
 def to_json(points: Sequence[Point]) -> str:
+    """Returns the points as the text of `results.json`."""
     document = {"version": _FORMAT_VERSION, "points": [point._asdict() for point in points]}
     return json.dumps(document, indent=1) + "\n"
 

@@ -7,7 +7,7 @@ from approxsw.shedding.model import Branch, Model, Operator, Stream
 
 
 def random_model(rng: Random, most_outputs: int = 4) -> Model:
-    """Up to five nodes. Paths fork and meet, and about a third of the models have a split."""
+    """Returns a model of up to five nodes. Paths fork and meet, and about a third have a split."""
     nodes = [f"n{number}" for number in range(rng.randint(1, 5))]
 
     def path(start: int) -> tuple[list[Operator], int]:
@@ -31,7 +31,7 @@ def random_model(rng: Random, most_outputs: int = 4) -> Model:
 
 
 def random_rates(rng: Random, model: Model) -> list[float]:
-    """Drawn as solver-w expects them."""
+    """Returns a rate for each stream, from the distribution that solver-w expects."""
     return [
         -s.mean_rate * math.log1p(rng.random() * math.expm1(-s.max_rate / s.mean_rate))
         if s.mean_rate
@@ -41,7 +41,7 @@ def random_rates(rng: Random, model: Model) -> list[float]:
 
 
 def two_node_chain(streams: int) -> Model:
-    """The talk's n x 2 networks: every stream passes both nodes, at the same total cost.
+    """Returns the talk's n x 2 network: every stream passes both nodes, at the same total cost.
 
     Streams that are cheap on one node are dear on the other, so neither node can plan alone.
     """

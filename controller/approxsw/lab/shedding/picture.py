@@ -23,6 +23,7 @@ _STYLES = {
 
 
 def draw(points: Sequence[Point]) -> bytes:
+    """Returns the comparison as a PNG picture."""
     figure = Figure((10, 5.6), layout="constrained")
     rows = figure.subplots(2, len(_COSTS), squeeze=False)
     for row, swept in zip(rows, ("epsilon", "streams"), strict=True):
