@@ -1,7 +1,6 @@
 import random
 
-from approxsw.prediction.features import features
-from approxsw.prediction.samples import PastJob, Sample
+from approxsw.prediction.samples import PastJob, Sample, features
 from approxsw.wire.glimpse import Glimpse
 
 

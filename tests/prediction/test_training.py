@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from approxsw.errors import InputError
 from approxsw.prediction import training
 from approxsw.prediction.evaluation import cross_validate
-from approxsw.prediction.features import ALL, features
 from approxsw.prediction.predictor import Guess, value_of
-from approxsw.prediction.samples import PastJob, Sample
-from approxsw.prediction.thresholds import thresholds_for
+from approxsw.prediction.samples import ALL, PastJob, Sample, features
+from approxsw.prediction.training import thresholds_for
 from approxsw.wire.glimpse import Glimpse
 from tests.prediction.histories import past_job, sample
 

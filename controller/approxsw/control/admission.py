@@ -17,6 +17,8 @@ GroupKey = tuple[int, int]
 
 
 class Banks:
+    """Records which group holds each bank of a switch, and how many each job is promised."""
+
     def __init__(
         self, tables: Tables, prober: Prober, geometry: Geometry, installed: Iterable[Entry]
     ) -> None:
@@ -38,7 +40,7 @@ class Banks:
 
     @property
     def unpromised(self) -> int:
-        """Those that a new job can count on."""
+        """The number of banks that a new job can count on."""
         held = Counter(job for job, _ in self._lent.keys() - self._unclaimed)
         return self._geometry.banks - sum(max(n, held[job]) for job, n in self._quotas.items())
 
@@ -49,12 +51,12 @@ class Banks:
         del self._quotas[job]
 
     def has_one_for(self, job: int) -> bool:
-        """A job may go past its quota, but never into another's."""
+        """Returns whether a job may take a bank. It may pass its quota, but not use another's."""
         held = sum(holder == job for holder, _ in self._lent)
         return bool(self.free) and (held < self._quotas[job] or self.unpromised > 0)
 
     def claim(self, key: GroupKey) -> int | None:
-        """The bank that an earlier controller lent to this group, with its registers intact."""
+        """Returns the bank that an earlier controller lent this group, with its registers kept."""
         if key not in self._unclaimed:
             return None
         self._unclaimed.remove(key)
@@ -83,7 +85,7 @@ class Banks:
         clear_next()
 
     def forget_keys(self, key: GroupKey, window: int) -> None:
-        """A new generation empties the bank's key table."""
+        """Empties the bank's key table, by giving it a new generation."""
         entry = Entry(TABLE, key, "watch", (self._lent[key], _generation(key, window)))
         self._tables.declare((TABLE, *key), [entry])
 
@@ -93,6 +95,6 @@ class Banks:
 
 
 def _generation(key: GroupKey, window: int) -> int:
-    """Tags the key table's cells. A hash needs no counter that a restart would lose."""
+    """Returns the tag of the key table's cells. It is a hash, as a restart would lose a counter."""
     job, group = key
     return zlib.crc32(job.to_bytes(8) + group.to_bytes(2) + window.to_bytes(8))

@@ -9,6 +9,6 @@ _MOST_A_JOB = 512
 
 
 def entries(job: int, proxied_tasks: Iterable[int]) -> list[Entry]:
-    """Only for tasks that the master has closed. Sooner could lose one with no stand-in."""
+    """Returns the rules that silence tasks. The master must have closed them, or output is lost."""
     latest = sorted(proxied_tasks)[-_MOST_A_JOB:]
     return [Entry("closed_tasks", (job, task), "discard") for task in latest]

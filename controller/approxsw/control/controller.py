@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 
 
 class Controller:
-    """Each switch goes through rounds: read the banks, step the policies, carry out decisions."""
+    """Runs rounds on each switch: reads the banks, steps the policies and acts on decisions."""
 
     def __init__(self, topology: Topology, make_policy: PolicyFactory = built_in_policy) -> None:
         self._topology = topology
@@ -37,11 +37,11 @@ class Controller:
         self.switches: dict[str, Switch] = {}
         self.jobs: dict[int, WatchedJob] = {}
         self._ended: deque[int] = deque(maxlen=MAX_JOBS)
-        """An OPEN that its CLOSE has overtaken must not hold banks for a whole lease."""
+        """Recently closed jobs, so that an OPEN that arrives after its CLOSE takes no banks."""
         self.malformed_packets = 0
 
     def attach(self, name: str, driver: Driver, now: float) -> None:
-        """Masters renew their jobs every second, so what a switch watches is soon known again."""
+        """Takes control of a switch. Its jobs return as masters renew them, every second."""
         self.detach(name)
         self.switches[name] = Switch(name, driver, self._routes[name], now)
 
@@ -78,7 +78,7 @@ class Controller:
             switch.prober.send_due(now)
 
     def next_step_at(self, now: float) -> float:
-        """When to call `step` again, unless a packet comes first."""
+        """Returns when to call `step` again, unless a packet comes first."""
         if not self.jobs and all(switch.prober.idle for switch in self.switches.values()):
             return now + 1.0
         due = (switch.next_round_at for switch in self.switches.values())
@@ -127,7 +127,7 @@ class Controller:
         return refusal(opening.demand, opening.settings, switch.driver.geometry, room)
 
     def _reply(self, name: str, master: Station, packet: Packet) -> None:
-        # By the master's own switch, since the next one would take the packet for a forgery.
+        # Send from the master's own switch, which would drop a reply from another as a forgery.
         if name in self.switches:
             self.switches[name].driver.packet_out(pack_frame(Frame(CONTROLLER, master, packet)))
 

@@ -12,7 +12,7 @@ from approxsw.wire.geometry import Geometry
 
 
 class Driver(Protocol):
-    """Packet-ins go the other way, to `Controller.receive`. A failure raises `SwitchError`."""
+    """Calls to a switch, which may raise `SwitchError`. Packet-ins go to `Controller.receive`."""
 
     geometry: Geometry
 
@@ -41,10 +41,13 @@ class Session(Driver, Protocol):
 
 @dataclass(frozen=True)
 class Mastership:
+    """The result of an election: whether this controller is the switch's primary."""
+
     is_primary: bool
 
 
 StreamEvent = bytes | Mastership | SwitchError
 """A packet-in, the result of an election, or the reason that the stream has ended."""
 
-Connector = Callable[[Target, Callable[[Session, StreamEvent], None]], Session]
+OnEvent = Callable[[Session, StreamEvent], None]
+Connector = Callable[[Target, OnEvent], Session]

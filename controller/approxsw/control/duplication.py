@@ -23,7 +23,7 @@ class Duplication:
         self._thresholds: dict[int, list[int]] = {}
 
     def entities(self, copies: Mapping[int, Mapping[int, float]]) -> list[Entity]:
-        """`copies` holds each straggler's probability for each donor."""
+        """Returns the bank's groups and rules, given each straggler's probability by donor."""
         self._assign_lanes(copies)
         self._set_thresholds(copies)
         if not copies:
@@ -73,7 +73,7 @@ def _close(old: Sequence[int] | None, new: Sequence[int]) -> bool:
 
 
 def probabilities(low_lanes: int, high_lanes: int) -> dict[int, float]:
-    """Reads a donor's rule back, by lane."""
+    """Returns the probability of each lane in use, from the two words of a donor's rule."""
     packed = high_lanes << 64 | low_lanes
     thresholds = {lane: packed >> 16 * lane & 0xFFFF for lane in range(LANES)}
     return {lane: threshold / _CERTAIN for lane, threshold in thresholds.items() if threshold}

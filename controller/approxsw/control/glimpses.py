@@ -15,7 +15,7 @@ from approxsw.wire.messages import group_of
 
 
 class GlimpseReader:
-    """A task's own row costs one probe, and holds the keys that others had sent before it."""
+    """Takes glimpses, each with one probe of the task's row: the keys that others sent first."""
 
     def __init__(self, switch: Switch, delay: float) -> None:
         self._switch = switch

@@ -1,7 +1,8 @@
 """Up to 64 consecutive tasks of a job, which share a bank."""
 
-from approxsw.control import progress, similarity
+from approxsw.control import progress
 from approxsw.control.duplication import Duplication
+from approxsw.control.similarity import Matrix
 from approxsw.policy.tracking import TrackedGroup
 from approxsw.wire.messages import GroupState, Open, Status, task_bit
 
@@ -20,10 +21,10 @@ class TaskGroup(TrackedGroup):
         """None while its bank is being cleared."""
         self.bank: int | None = None
         self.duplication: Duplication | None = None
-        self.matrix: similarity.Matrix | None = None
+        self.matrix: Matrix | None = None
         self.matrix_read_at: float | None = None
         self.window: int | None = None
-        self._past_windows: similarity.Matrix | None = None
+        self._past_windows: Matrix | None = None
 
         self._words = b""
         self._verdicts = opening.state
@@ -33,7 +34,7 @@ class TaskGroup(TrackedGroup):
         return self._verdicts.closed.bit_count() >= len(self.tasks)
 
     def begin_round(self) -> None:
-        """Verdicts count from the next reading on, which is sure to hold their final totals."""
+        """Fixes the verdicts for this round, whose reading is sure to hold their final totals."""
         self._verdicts = self.state
         self._words = b""
 
@@ -41,9 +42,7 @@ class TaskGroup(TrackedGroup):
         self._words = words
 
     def store_similarity(self, words: bytes) -> None:
-        self.matrix = similarity.Matrix(
-            words, len(self.tasks), self._bank_slots, self._past_windows
-        )
+        self.matrix = Matrix(words, len(self.tasks), self._bank_slots, self._past_windows)
 
     def close_window(self, words: bytes) -> None:
         self.store_similarity(words)

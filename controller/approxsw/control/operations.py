@@ -17,7 +17,7 @@ _POLL_SECONDS = 0.01
 
 
 class Operations:
-    """Its methods run on the caller's thread, and pass their work to the controller's."""
+    """The commands of `approxsw ctl`. Each passes its work to the controller's thread."""
 
     def __init__(self, service: Service) -> None:
         self._service = service
@@ -60,12 +60,10 @@ class Operations:
 
     def _order(self, number: int, name: str | None) -> WatchedJob:
         jobs = self._jobs(name)
-        if len(jobs) != 1:
-            raise InputError(
-                f"{len(jobs)} jobs are running. Choose one with --job"
-                if jobs
-                else "no job is running"
-            )
+        if not jobs:
+            raise InputError("no job is running")
+        if len(jobs) > 1:
+            raise InputError(f"{len(jobs)} jobs are running. Choose one with --job")
         [job] = jobs
         task = next((t for g in job.groups.values() for t in g.open_tasks if t.id == number), None)
         settings, totals = job.policy.settings, job.totals
@@ -73,23 +71,20 @@ class Operations:
             raise InputError(f"task {number} is not running. See approxsw ctl tasks")
         if not settings.method.proxies:
             raise InputError(f"the job runs with --method {settings.method}, so it must be exact")
-        if not within_budget(
-            totals.proxied_bytes + task.size, totals.input_bytes, settings.max_proxied
-        ):
+        proxied_bytes = totals.proxied_bytes + task.size
+        if not within_budget(proxied_bytes, totals.input_bytes, settings.max_proxied):
             raise InputError(f"task {number} would take the job past its --max-proxied")
         job.ordered.add(number)
         return job
 
     def _switches(self) -> list[Switch]:
-        """In the topology's order, whichever connected first."""
+        """Returns the attached switches in the topology's order, whichever connected first."""
         attached = self._controller.switches
         return [attached[name] for name in self._service.connections if name in attached]
 
     def _jobs(self, name: str | None) -> list[WatchedJob]:
-        prefix = (name or "").lower()
-        jobs = [
-            j for j in self._controller.jobs.values() if views.job_name(j.id).startswith(prefix)
-        ]
+        prefix, running = (name or "").lower(), self._controller.jobs.values()
+        jobs = [job for job in running if views.job_name(job.id).startswith(prefix)]
         if name and not jobs:
             raise InputError(f"no running job's id starts with {name}. See approxsw ctl status")
         return jobs

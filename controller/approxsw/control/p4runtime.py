@@ -12,17 +12,9 @@ from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
 
 from approxsw.control.driver import Mastership, StreamEvent
 from approxsw.errors import InputError, RejectedWriteError, SwitchError
+from approxsw.pipeline import entities
 from approxsw.pipeline.codec import Codec, Message
-from approxsw.pipeline.entities import (
-    GROUP_IDS,
-    SHEDDING_TABLES,
-    TABLES,
-    Count,
-    Entity,
-    Group,
-    Update,
-    Verb,
-)
+from approxsw.pipeline.entities import Count, Entity, Group, Update, Verb
 from approxsw.pipeline.program import Program
 from approxsw.topology.model import Target, Tls
 from approxsw.wire.constants import CPU_PORT
@@ -56,8 +48,8 @@ class Client:
         self.target = target
         self._codec = codec
         has = {table.preamble.name for table in codec.p4info.tables}
-        self.geometry = V1MODEL._replace(sheds=has.issuperset(SHEDDING_TABLES))
-        self._tables = TABLES + (SHEDDING_TABLES if self.geometry.sheds else ())
+        self.geometry = V1MODEL._replace(sheds=has.issuperset(entities.SHEDDING_TABLES))
+        self._tables = entities.TABLES + (entities.SHEDDING_TABLES if self.geometry.sheds else ())
         self._election_id = p4runtime_pb2.Uint128(low=election_id)
         if target.tls is None:
             self._channel = grpc.insecure_channel(target.address, _CHANNEL_OPTIONS)
@@ -92,9 +84,7 @@ class Client:
                         on_event(self, response.packet.payload)
                     elif response.HasField("arbitration"):
                         on_event(self, Mastership(response.arbitration.status.code == 0))
-            on_event(
-                self, SwitchError(f"{self.target.name} has closed its stream", self.target.name)
-            )
+            raise SwitchError(f"{self.target.name} has closed its stream", self.target.name)
         except SwitchError as error:
             on_event(self, error)
 
@@ -104,7 +94,7 @@ class Client:
         self._outgoing.put(request)
 
     def cookie(self) -> int | None:
-        """Identifies the program that the switch runs, if it has one."""
+        """Returns the cookie of the program that the switch runs, if it has one."""
         request = p4runtime_pb2.GetForwardingPipelineConfigRequest(device_id=self.target.device_id)
         request.response_type = request.COOKIE_ONLY
         with self._calling("read its pipeline"):
@@ -141,10 +131,10 @@ class Client:
                 self._stub.Write(request, _DEADLINE_SECONDS)
 
     def read_entities(self) -> list[Entity]:
-        """What the controller owns: its groups, then its tables' entries."""
+        """Returns what the controller owns: its groups, then its tables' entries."""
         ids = (self._codec.named("table", table).preamble.id for table in self._tables)
         wanted = [p4runtime_pb2.Entity(table_entry={"table_id": id_}) for id_ in ids]
-        groups = (group for group in self._read_groups() if group.identity[1][0] in GROUP_IDS)
+        groups = (g for g in self._read_groups() if g.identity[1][0] in entities.GROUP_IDS)
         return [*groups, *map(self._codec.decode, self._read(*wanted))]
 
     def read_counter(self, name: str) -> list[Count]:

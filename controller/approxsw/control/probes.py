@@ -36,10 +36,13 @@ class _Probe:
 
 
 def probe_packet(store: Store, page: int, *, clear: bool, sequence: int = 0) -> Packet:
+    """Returns the packet that asks for one page of a store, and may clear it."""
     return Packet(Kind.PROBE, job=0, sequence=sequence, payload=_PROBE.pack(store, clear, page))
 
 
 class Prober:
+    """Sends probes to a switch, repeats those that go unanswered, and gathers the pages."""
+
     def __init__(self, driver: Driver, first_sequence: int) -> None:
         self._driver = driver
         self._sequences = count(first_sequence)

@@ -12,7 +12,7 @@ from itertools import count
 from typing import TypeVar
 
 from approxsw.control.controller import Controller
-from approxsw.control.driver import Connector, Mastership, Session, StreamEvent
+from approxsw.control.driver import Connector, Mastership, OnEvent, Session, StreamEvent
 from approxsw.control.p4runtime import Client
 from approxsw.errors import ApproxSWError, RejectedWriteError, SwitchError
 from approxsw.pipeline.codec import Codec
@@ -27,6 +27,8 @@ T = TypeVar("T")
 
 
 class State(StrEnum):
+    """How far the connection to a switch has come."""
+
     DISCONNECTED = auto()
     CONNECTING = auto()
     STANDBY = auto()
@@ -35,6 +37,8 @@ class State(StrEnum):
 
 @dataclass
 class Connection:
+    """The session with one switch, and its state between attempts to connect."""
+
     target: Target
     must_push: bool
     client: Session | None = None
@@ -45,7 +49,7 @@ class Connection:
 
 
 class Service:
-    """One thread does all the work. Others hand it theirs through `call`."""
+    """Connects a controller to its switches on one thread. Others hand it work through `call`."""
 
     def __init__(
         self,
@@ -150,9 +154,7 @@ class Service:
         connection.state, connection.due_at = State.CONNECTING, now + _ANSWER_SECONDS
         return now
 
-    def _connect_by_p4runtime(
-        self, target: Target, on_event: Callable[[Session, StreamEvent], None]
-    ) -> Session:
+    def _connect_by_p4runtime(self, target: Target, on_event: OnEvent) -> Session:
         return Client(target, self.codec, self._election_id or next(self._fresh_ids), on_event)
 
     def _post(self, client: Session, event: StreamEvent) -> None:

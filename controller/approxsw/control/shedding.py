@@ -30,7 +30,7 @@ class _Member:
 
 
 class Shedder:
-    """Every switch with hosts gets the rules, since a job's workers may be on any of them."""
+    """Keeps the shedding rules on every switch with hosts, since workers may be on any of them."""
 
     def __init__(self, topology: Topology, routes: Mapping[str, Routes]) -> None:
         self._topology = topology
@@ -38,9 +38,8 @@ class Shedder:
         self._overload = Overload({str(p): rate for p, rate in link_capacities(topology).items()})
         self._host_ports: dict[str, list[Entry]] = {}
         for name, number in (host.port for host in topology.hosts):
-            self._host_ports.setdefault(name, []).append(
-                Entry("host_ports", (number,), "host_port")
-            )
+            entry = Entry("host_ports", (number,), "host_port")
+            self._host_ports.setdefault(name, []).append(entry)
         self._members: dict[int, _Member] = {}
         self._read_at = -PERIOD_SECONDS
         self._changed = False
@@ -66,9 +65,8 @@ class Shedder:
         due = bool(self._members) and now >= self._read_at + PERIOD_SECONDS
         if not due and not self._changed:
             return
-        edges = [
-            s for s in switches.values() if s.name in self._host_ports and s.driver.geometry.sheds
-        ]
+        with_hosts = (switch for switch in switches.values() if switch.name in self._host_ports)
+        edges = [switch for switch in with_hosts if switch.driver.geometry.sheds]
         if self._changed:  # The table has no room for a new job's entry beside an old one's.
             self._write(edges, [job for job, member in self._members.items() if member.counts])
             self._changed = False

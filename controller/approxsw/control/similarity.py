@@ -5,7 +5,7 @@ import struct
 
 
 class Matrix:
-    """The switch counts a shared key in the row of the task that sent it second."""
+    """A bank's counts of shared keys. A key counts in the row of the task that sent it second."""
 
     def __init__(
         self, words: bytes, slots: int, width: int, earlier: "Matrix | None" = None
@@ -18,7 +18,7 @@ class Matrix:
         self._width = width
 
     def shared_keys(self, slot: int) -> list[int]:
-        """What `slot` shares with each slot. With itself, that is all of its keys."""
+        """Returns the keys that `slot` shares with each slot. With itself, that is all of them."""
         row = self._counts[slot * self._width :][: self._slots]
         column = self._counts[slot :: self._width]
         shared = [first + second for first, second in zip(row, column, strict=True)]
@@ -27,4 +27,5 @@ class Matrix:
 
 
 def row_in(page: bytes, first_word: int, slots: int) -> tuple[int, ...]:
+    """Returns the counts of one similarity row, from the page that holds it."""
     return struct.unpack_from(f"!{slots}H", page, 8 * first_word)

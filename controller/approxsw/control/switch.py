@@ -13,6 +13,8 @@ from approxsw.wire.messages import LEASE_SECONDS
 
 
 class Switch:
+    """An attached switch, with its tables, prober and banks, and the timing of its rounds."""
+
     def __init__(self, name: str, driver: Driver, routes: Routes, now: float) -> None:
         """Takes the switch as it finds it: lent banks stay, and all else that is stale goes."""
         self.name = name

@@ -7,7 +7,7 @@ from approxsw.pipeline.entities import Entity, Group, Update, Verb
 
 
 class Tables:
-    """Owners say what they want, and never what to change, so nothing can be left behind."""
+    """Writes the difference from each owner's last declaration, so that nothing is left behind."""
 
     def __init__(self, driver: Driver) -> None:
         self._driver = driver
@@ -18,7 +18,7 @@ class Tables:
         self._owned.setdefault(owner, {}).update((entity.identity, entity) for entity in entities)
 
     def declare(self, owner: Hashable, entities: Iterable[Entity]) -> None:
-        """Writes in the order given and deletes in reverse, so put first what others refer to."""
+        """Sets an owner's entities. Put first what others refer to: deletions go in reverse."""
         old = self._owned.pop(owner, {})
         new: dict[Hashable, Entity] = {entity.identity: entity for entity in entities}
         if new:

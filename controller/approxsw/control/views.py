@@ -19,10 +19,12 @@ Row = dict[str, Any]
 
 
 def job_name(job: int) -> str:
+    """Returns a job's id as operators see it, in 16 hexadecimal digits."""
     return f"{job:016x}"
 
 
 def switches(service: Service) -> Iterator[Row]:
+    """Yields a row for each switch, with its connection's state and its free banks."""
     for name, connection in service.connections.items():
         switch = service.controller.switches.get(name)
         yield {
@@ -34,6 +36,7 @@ def switches(service: Service) -> Iterator[Row]:
 
 
 def jobs(jobs: Iterable[WatchedJob], shedder: Shedder | None = None) -> Iterator[Row]:
+    """Yields a row for each job, with its stragglers and the share of its output that is kept."""
     for job in jobs:
         yield {
             "job": job_name(job.id),
@@ -47,6 +50,7 @@ def jobs(jobs: Iterable[WatchedJob], shedder: Shedder | None = None) -> Iterator
 
 
 def tasks(jobs: Iterable[WatchedJob]) -> Iterator[Row]:
+    """Yields a row for each task of the groups that are still open."""
     for job in jobs:
         for task in (task for group in job.groups.values() for task in group.tasks):
             donors = job.decisions.copies.get(task.id, {})
@@ -61,6 +65,7 @@ def tasks(jobs: Iterable[WatchedJob]) -> Iterator[Row]:
 
 
 def task_state(job: WatchedJob, task: Task) -> str:
+    """Returns the word for a task's state, such as "running" or "marked"."""
     states = {
         "proxied": task.id in job.proxied,
         "finished": task.finished,
@@ -72,6 +77,7 @@ def task_state(job: WatchedJob, task: Task) -> str:
 
 
 def similarity(jobs: Iterable[WatchedJob]) -> Iterator[Row]:
+    """Yields the matrix of shared keys for each group that has one."""
     for job in jobs:
         for group in job.groups.values():
             if group.matrix is not None:
@@ -83,29 +89,24 @@ def similarity(jobs: Iterable[WatchedJob]) -> Iterator[Row]:
 
 
 def rules(switches: Iterable[Switch], codec: Codec) -> Iterator[Row]:
-    """Read from the switches themselves, not from what the controller believes of them."""
+    """Yields a row for each rule, read from the switches and not from the controller's records."""
     for switch in switches:
         for entity in sorted(switch.driver.read_entities(), key=lambda entity: entity.identity):
-            yield {"switch": switch.name} | (
-                _group(entity) if isinstance(entity, Group) else _entry(entity, codec)
-            )
+            rule = _group(entity) if isinstance(entity, Group) else _entry(entity, codec)
+            yield {"switch": switch.name, **rule}
 
 
 def counters(switches: Iterable[Switch]) -> Iterator[Row]:
+    """Yields each switch's packets and bytes for each outcome."""
     for switch in switches:
         for outcome, count in zip(Outcome, switch.driver.read_counter("outcomes"), strict=False):
             yield {"switch": switch.name, "outcome": outcome.name.lower(), **count._asdict()}
 
 
 def _group(group: Group) -> Row:
-    replicas = [list(replica) for replica in sorted(group.replicas)]
-    arguments = {"replicas": replicas}
-    return {
-        "table": "multicast",
-        "match": {"group": group.id},
-        "action": "replicate",
-        "arguments": arguments,
-    }
+    match = {"group": group.id}
+    arguments = {"replicas": [list(replica) for replica in sorted(group.replicas)]}
+    return {"table": "multicast", "match": match, "action": "replicate", "arguments": arguments}
 
 
 def _entry(entry: Entry, codec: Codec) -> Row:
@@ -114,10 +115,8 @@ def _entry(entry: Entry, codec: Codec) -> Row:
     parameters = codec.named("action", entry.action).params
     arguments: Row = {p.name: value for p, value in zip(parameters, entry.arguments, strict=True)}
     if entry.action == "donate":
-        arguments = {
-            "seed": entry.arguments[0],
-            "lanes": duplication.probabilities(*entry.arguments[1:]),
-        }
+        seed, *words = entry.arguments
+        arguments = {"seed": seed, "lanes": duplication.probabilities(*words)}
     return {"table": entry.table, "match": match, "action": entry.action, "arguments": arguments}
 
 

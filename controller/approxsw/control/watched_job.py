@@ -13,22 +13,10 @@ from approxsw.policy.policy import Policy
 from approxsw.policy.pushback import banks_for
 from approxsw.policy.snapshot import Decisions
 from approxsw.policy.tracking import take_snapshot
+from approxsw.wire import messages
 from approxsw.wire.constants import Kind, Store
 from approxsw.wire.glimpse import glimpse_packets
-from approxsw.wire.messages import (
-    LEASE_SECONDS,
-    Demand,
-    Grant,
-    GroupState,
-    Mark,
-    Open,
-    Services,
-    Shedding,
-    Status,
-    group_of,
-    task_bit,
-    tasks_in,
-)
+from approxsw.wire.messages import Demand, GroupState, Open, Services, Shedding, Status, group_of
 from approxsw.wire.packet import Packet
 
 # A bank's matrix is eight times the size of its progress, and changes slowly.
@@ -40,6 +28,8 @@ log = logging.getLogger(__name__)
 
 
 class WatchedJob:
+    """Reads one job's banks each round, steps its policy, and carries out the decisions."""
+
     def __init__(
         self,
         id_: int,
@@ -76,7 +66,7 @@ class WatchedJob:
     def renew(
         self, number: int, serial: int, opening: Open, now: float, *, answer: bool = True
     ) -> None:
-        self.expires_at = now + LEASE_SECONDS
+        self.expires_at = now + messages.LEASE_SECONDS
         if self._latest is None or serial > self._latest[0]:
             self._latest = serial, opening.state
 
@@ -91,7 +81,7 @@ class WatchedJob:
         if serial > group.serial:
             group.serial, group.state = serial, opening.state
 
-        if proxied := set(tasks_in(group.state.proxied, group.first_task)) - self.proxied:
+        if proxied := set(messages.tasks_in(group.state.proxied, group.first_task)) - self.proxied:
             log.info("job %016x: the master has given up %s", self.id, sorted(proxied))
             self.proxied |= proxied
             self.switch.tables.declare(self.id, closing.entries(self.id, self.proxied))
@@ -105,7 +95,7 @@ class WatchedJob:
         elif len(group.tasks) > self._geometry.slots:
             group.status = Status.TOO_MANY_TASKS
         elif group.state.was_watched:
-            # Half a history would make healthy tasks look late. These are waited for.
+            # Counts that start midway would make healthy tasks look late, so these are waited for.
             group.status = Status.STATE_LOST
         elif self.switch.banks.has_one_for(self.id):
             self.lend_bank(group)
@@ -128,7 +118,7 @@ class WatchedJob:
             self._to_master(answer)
 
     def spare_groups(self) -> Iterator[TaskGroup]:
-        """Groups whose banks hold nothing but marked tasks. Their last readings will do."""
+        """Yields groups with only marked tasks open, which can do with their last readings."""
         for group in self.groups.values():
             stragglers_only = all(task.id in self.decisions.marked for task in group.open_tasks)
             if group.bank is not None and stragglers_only:
@@ -161,7 +151,7 @@ class WatchedJob:
             rows = pages(Store.SIMILARITY, group.bank, slots)
             window = int(now / self.policy.settings.window_seconds)
             if group.window not in (None, window):
-                # The rows move here, since their 16 bits only suffice for one key table's worth.
+                # Read and clear the rows, since their 16-bit counts hold only one window's keys.
                 self.switch.banks.forget_keys((self.id, group.number), window)
                 ask(Store.SIMILARITY, rows, group.close_window, clear=True)
             elif group.matrix_read_at is None:  # It has only just been cleared.
@@ -193,7 +183,7 @@ class WatchedJob:
 
     @property
     def totals(self) -> GroupState:
-        """The master's latest word on the whole job."""
+        """The master's latest totals for the whole job."""
         assert self._latest is not None
         return self._latest[1]
 
@@ -207,9 +197,10 @@ class WatchedJob:
             }
             self.switch.tables.declare((self.id, group.number), group.duplication.entities(copies))
 
-        marked = sum(task_bit(t) for t in self.decisions.marked if group_of(t) == group.number)
+        own = (task for task in self.decisions.marked if group_of(task) == group.number)
+        marked = sum(map(messages.task_bit, own))
         if marked != group.state.marked:
-            payload = Mark(marked).pack()
+            payload = messages.Mark(marked).pack()
             self._to_master(Packet(Kind.MARK, self.id, group.first_task, payload=payload))
 
 
@@ -220,5 +211,6 @@ def grant(
     status: Status,
     shedding: Shedding = Shedding.UNSUPPORTED,
 ) -> Packet:
-    payload = Grant(status, shedding).pack()
+    """Returns the GRANT packet that answers the OPEN with this serial number."""
+    payload = messages.Grant(status, shedding).pack()
     return Packet(Kind.GRANT, job, first_task, sequence=serial, payload=payload)

@@ -10,24 +10,25 @@ MIN_SAVING_SECONDS = 0.25
 
 
 def within_budget(proxied_bytes: int, input_bytes: int, max_proxied: float) -> bool:
+    """Returns whether proxying this much of a job's input stays within `--max-proxied`."""
     # The margin keeps rounding from refusing exactly 29 bytes in 100 at 0.29.
     return proxied_bytes <= max_proxied * input_bytes * (1 + 1e-12)
 
 
 def expected_records(task: Task, donors: Sequence[Task], weights: Mapping[int, float]) -> int:
-    """A task's whole output, from its size and its finished donors' records a byte."""
+    """Estimates a task's whole output, from its size and its finished donors' records a byte."""
     density = sum(weights.get(donor.id, 0) * donor.records / donor.size for donor in donors)
     return round(task.size * density)
 
 
 def seconds_left(pace: Pace, expected: int) -> float:
-    """A task that has been silent for some time is taken to stay so for as long again."""
+    """Estimates a task's remaining time, which is at least as long as it has been silent."""
     missing = max(expected - pace.task.records, 0)
     return max(missing / pace.rate if pace.rate else 0.0, pace.silence)
 
 
 def is_hopeless(pace: Pace, peers: Peers, theta: float) -> bool:
-    """Whether a marked task has had a peer's whole time, and is not catching up."""
+    """Returns whether a marked task has run for a typical duration, and is not catching up."""
     catching_up = pace.recent_rate > theta * peers.rate_for(pace.task.size)
     return pace.seconds >= peers.duration and not catching_up
 
@@ -35,7 +36,8 @@ def is_hopeless(pace: Pace, peers: Peers, theta: float) -> bool:
 def all_or_none(
     left: Mapping[int, float], tasks: Sequence[Task], snapshot: Snapshot, max_proxied: float
 ) -> list[Task]:
-    """A proxy costs accuracy, and saves no time while the job must wait for some other task."""
+    """Returns all the tasks if proxying them ends the job sooner within budget, or else none."""
+    # A proxy costs accuracy, and saves no time while the job must wait for some other task.
     size = snapshot.proxied_bytes + sum(task.size for task in tasks)
     worthwhile = (
         len(tasks) >= snapshot.open_tasks
@@ -48,7 +50,7 @@ def all_or_none(
 def slowest_first(
     left: Mapping[int, float], tasks: Sequence[Task], snapshot: Snapshot, max_proxied: float
 ) -> list[Task]:
-    """Past a deadline: as many as the budget allows."""
+    """Returns as many tasks as the budget allows, slowest first, for use past a deadline."""
     chosen = []
     size = snapshot.proxied_bytes
     for task in sorted(tasks, key=lambda task: -left[task.id]):

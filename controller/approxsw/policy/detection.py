@@ -17,6 +17,7 @@ _BLIND_SECONDS = 0.25
 
 
 def is_behind(pace: Pace, peers: Peers, theta: float) -> bool:
+    """Returns whether a task is slower than `theta` times its peers, or silent for too long."""
     size = pace.task.size
     # A mapper that reads its input at the usual speed is healthy, however little it writes.
     if pace.input_rate and pace.input_rate >= theta * peers.input_rate_for(size):
@@ -28,7 +29,7 @@ def is_behind(pace: Pace, peers: Peers, theta: float) -> bool:
 
 
 def is_crawling(pace: Pace, peers: Peers, theta: float) -> bool:
-    """Far behind even since its first output, so a slow start does not explain it."""
+    """Returns whether a task is far behind since its first output, so not just slow to start."""
     return pace.running_rate < theta / 2 * peers.rate_for(pace.task.size)
 
 
@@ -42,6 +43,7 @@ class Race:
         self._observed_at: float | None = None
 
     def observe(self, now: float, snapshot: Snapshot) -> Peers:
+        """Updates the paces from a snapshot, and returns the peers to judge them against."""
         self._excuse(0.0 if self._observed_at is None else now - self._observed_at)
         self._observed_at = now
 
@@ -53,9 +55,7 @@ class Race:
             if self.first_completion_at is None:
                 self.first_completion_at = now
 
-        self.running = {
-            task.id: self.running.get(task.id) or Pace(task) for task in snapshot.running
-        }
+        self.running = {t.id: self.running.get(t.id) or Pace(t) for t in snapshot.running}
         for pace in self.running.values():
             pace.observe()
         return Peers([p for p in self._healthy() if p.seconds >= YOUNGEST_SECONDS], self._finished)

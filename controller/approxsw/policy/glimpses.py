@@ -15,7 +15,7 @@ _SHORTEST_SECONDS = 0.001
 
 
 class Glimpses:
-    """Each task is looked at once. One that ends within the delay costs nothing."""
+    """Takes one glimpse of each task that outlasts the delay."""
 
     def __init__(self, delay: float) -> None:
         self._delay = delay
@@ -39,9 +39,8 @@ class Glimpses:
         first_output, first_records = self._first_outputs.get(task.id, (task.age, task.records))
         peers = [t for t in group if t.started and t is not task and not t.was_empty]
         keys = shared_keys[task.id]
-        shared, twin_seconds = max(
-            ((shared_keys[t.id], t.age) for t in peers if t.finished), default=(0, 0.0)
-        )
+        finished = [(shared_keys[t.id], t.age) for t in peers if t.finished]
+        shared, twin_seconds = max(finished, default=(0, 0.0))
         return Glimpse(
             seconds=task.age,
             first_output=first_output,

@@ -9,7 +9,7 @@ _SHORTEST_SECONDS = 0.001
 
 
 class Pace:
-    """Follows a task from snapshot to snapshot. Its clock stops while the task is held back."""
+    """One task's rates across snapshots, on a clock that stops while the task is held back."""
 
     def __init__(self, task: Task) -> None:
         self.task = task

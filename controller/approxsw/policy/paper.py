@@ -14,7 +14,7 @@ _DEADLINE_IN_TASK_TIMES = 0.25
 
 
 class PaperPolicy(Policy):
-    """Compares counts, not rates, so it suits tasks of one size that start together."""
+    """A policy that compares counts, not rates. It suits equal tasks that start together."""
 
     suspect_after = mark_after = 0.0
     min_keys = 0
@@ -39,4 +39,5 @@ class PaperPolicy(Policy):
 
 
 def built_in_policy(settings: Settings) -> Policy:
+    """Returns the default policy, or the paper's if the settings ask for it."""
     return PaperPolicy(settings) if settings.paper else Policy(settings)

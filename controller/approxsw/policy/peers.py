@@ -37,7 +37,7 @@ class Peers:
         return self._input_rate * self._allowance(size)
 
     def silence_limit(self, size: int) -> float:
-        """How long a task may run before a lack of output means anything."""
+        """Returns how long a task of this size may run without output before it is behind."""
         if not self.finished:
             return math.inf
         scaled = _median(pace.seconds * max(1, size / pace.task.size) for pace in self.finished)

@@ -1,49 +1,67 @@
 """One job's policy: a state machine from snapshots to decisions."""
 
 import math
-from collections.abc import Callable, Collection, Mapping
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Set
 
-from approxsw.policy import closing, weights
-from approxsw.policy.detection import (
-    CRAWLING_SECONDS,
-    MARK_AFTER_SECONDS,
-    SUSPECT_AFTER_SECONDS,
-    YOUNGEST_SECONDS,
-    Race,
-    is_behind,
-    is_crawling,
-)
-from approxsw.policy.lanes import LaneQueue
+from approxsw.policy import closing, detection, weights
 from approxsw.policy.pace import Pace
 from approxsw.policy.peers import Peers
 from approxsw.policy.snapshot import Decisions, Snapshot, Task
+from approxsw.wire.constants import LANES
 from approxsw.wire.messages import Likeness, Proxy, group_of
 from approxsw.wire.settings import Method, Settings
 
 ROUND_SECONDS = 0.02
 
 
-class Policy:
-    """Subclasses change detection through `is_behind`, and the stand-ins through `weights`."""
+class LaneQueue:
+    """Gives each bank's lanes to suspects in order of arrival. One without a lane is waited for."""
 
-    suspect_after = SUSPECT_AFTER_SECONDS
-    mark_after = MARK_AFTER_SECONDS
+    def __init__(self) -> None:
+        self.served: set[int] = set()
+        self._refused: set[int] = set()
+
+    def update(self, suspects: Set[int], groups_with_donors: Set[int]) -> None:
+        self.served &= suspects
+        self._refused &= suspects
+        taken = Counter(map(group_of, self.served))
+        for task in sorted(suspects - self.served):
+            group = group_of(task)
+            # A lane that comes free after the donors have finished would carry nothing.
+            too_late = task in self._refused and group not in groups_with_donors
+            if taken[group] < LANES and not too_late:
+                taken[group] += 1
+                self.served.add(task)
+            else:
+                self._refused.add(task)
+
+
+class Policy:
+    """Decides which of a job's tasks are marked, copied for and completed by proxy.
+
+    Subclasses change detection through `is_behind`, and the stand-ins through `weights`.
+    """
+
+    suspect_after = detection.SUSPECT_AFTER_SECONDS
+    mark_after = detection.MARK_AFTER_SECONDS
     min_keys = weights.MIN_KEYS
 
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
         self.deadline_seconds = settings.deadline_seconds
-        self._race = Race()
+        self._race = detection.Race()
         self._lanes = LaneQueue()
 
     def is_behind(self, pace: Pace, peers: Peers) -> bool:
-        """Whether a running task is behind now. It is marked if that lasts."""
-        return pace.seconds >= YOUNGEST_SECONDS and is_behind(pace, peers, self.settings.theta)
+        """Returns whether a running task is behind now. It is marked if that lasts."""
+        old_enough = pace.seconds >= detection.YOUNGEST_SECONDS
+        return old_enough and detection.is_behind(pace, peers, self.settings.theta)
 
     def weights(
         self, straggler: Task, donors: Collection[int], shared_keys: Mapping[int, int]
     ) -> dict[int, float]:
-        """Each donor's share of a straggler's stand-in. The shares add up to 1."""
+        """Returns each donor's share of a straggler's stand-in. The shares add up to 1."""
         method, own_keys = self.settings.method, shared_keys.get(straggler.id, 0)
         if own_keys >= self.min_keys and method is Method.SIMILARITY:
             return weights.by_similarity(shared_keys, donors, self.settings.exponent)
@@ -67,8 +85,8 @@ class Policy:
             # Every moment before a backup starts is added to the job.
             decisions.marked |= {
                 task
-                for task in self._race.behind_for(CRAWLING_SECONDS)
-                if is_crawling(self._race.running[task], peers, self.settings.theta)
+                for task in self._race.behind_for(detection.CRAWLING_SECONDS)
+                if detection.is_crawling(self._race.running[task], peers, self.settings.theta)
             }
         if self.settings.method.copies:
             decisions.copies = self._copies(snapshot, decisions.suspects)
@@ -79,14 +97,11 @@ class Policy:
         return decisions
 
     def _copies(self, snapshot: Snapshot, suspects: set[int]) -> dict[int, dict[int, float]]:
-        donors = {
-            group: [
-                t
-                for t in snapshot.groups[group]
-                if not (t.id in suspects or t.proxied or t.was_empty)
-            ]
-            for group in set(map(group_of, suspects))
-        }
+        def can_donate(task: Task) -> bool:
+            return not (task.id in suspects or task.proxied or task.was_empty)
+
+        groups = set(map(group_of, suspects))
+        donors = {group: list(filter(can_donate, snapshot.groups[group])) for group in groups}
         active = {group for group, tasks in donors.items() if not all(t.finished for t in tasks)}
         self._lanes.update(suspects, active)
         return {

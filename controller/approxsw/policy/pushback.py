@@ -21,15 +21,17 @@ class Room(NamedTuple):
 
 
 def banks_for(demand: Demand) -> int:
-    """Enough for the tasks that run at once, which can straddle two groups."""
+    """Returns the banks needed by the tasks that run at once, which can straddle two groups."""
     return max(min(-(-demand.tasks // BANK_SLOTS), -(-demand.places // BANK_SLOTS) + 1), 1)
 
 
 def streams_for(demand: Demand) -> int:
+    """Returns how many streams from a task to a reducer the job has open at once."""
     return min(demand.places, demand.tasks) * demand.reducers
 
 
 def refusal(demand: Demand, settings: Settings, geometry: Geometry, room: Room) -> Status | None:
+    """Returns the reason to push a job back, or None if the switch has room for it."""
     compares_keys = settings.method is Method.SIMILARITY or settings.method.estimates
     if min(demand.tasks, BANK_SLOTS) > geometry.slots:
         return Status.TOO_MANY_TASKS

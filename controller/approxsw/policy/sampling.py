@@ -16,12 +16,12 @@ _BYTES_A_WORD = 6
 
 
 def hash_threshold(sizes: Sequence[int]) -> int:
-    """Keys that hash below this are sampled, so a typical task shows 60 in its first 5%."""
+    """Returns the hash below which keys are sampled: about 60 in a typical task's first 5%."""
     return int(EVERY_KEY * min(1, _EARLY_KEYS / _keys_in(_EARLY_SHARE * median(sizes))))
 
 
 def most_announced(sizes: Sequence[int], threshold: int) -> int:
-    """An estimate of the keys that the fullest bank will be told of."""
+    """Estimates how many keys will be announced to the fullest bank."""
     share = threshold / EVERY_KEY
 
     def announced(group: Sequence[int]) -> float:
@@ -33,5 +33,5 @@ def most_announced(sizes: Sequence[int], threshold: int) -> int:
 
 
 def _keys_in(text_bytes: float) -> float:
-    """Heaps' law, with constants for English prose."""
+    """Estimates the distinct words in a text by Heaps' law, with constants for English prose."""
     return 1.6 * math.pow(max(text_bytes / _BYTES_A_WORD, 1), 0.8)

@@ -33,7 +33,7 @@ class Task:
 
 
 def is_empty(size: int, records: int) -> bool:
-    """Such a task says nothing of others, so it is no peer or donor. An empty split has size 1."""
+    """Returns whether a task had no input (size 1) or output. Such a task is no peer or donor."""
     return size <= 1 and not records
 
 
@@ -58,8 +58,10 @@ class Snapshot:
 
 @dataclass
 class Decisions:
+    """What a policy wants done after one snapshot."""
+
     suspects: set[int] = field(default_factory=set)
-    """Tasks that look late. Suspicion is free, so it comes early."""
+    """Tasks that look late. A wrong suspicion costs no accuracy, so it comes early."""
     marked: set[int] = field(default_factory=set)
     """Suspects that have stayed late. They give up their worker's place."""
     copies: dict[int, dict[int, float]] = field(default_factory=dict)

@@ -11,10 +11,12 @@ _ODDS_EXPONENTS = {Method.MEDIAN: 1.5, Method.MEAN: 3.0}
 
 
 def uniform(donors: Collection[int]) -> dict[int, float]:
+    """Returns an equal share for each donor."""
     return {donor: 1 / len(donors) for donor in donors}
 
 
 def normalised(scores: Mapping[int, float]) -> dict[int, float]:
+    """Returns the scores scaled to add up to 1, or equal shares if all are 0."""
     total = sum(scores.values())
     return {donor: score / total for donor, score in scores.items()} if total else uniform(scores)
 
@@ -22,24 +24,24 @@ def normalised(scores: Mapping[int, float]) -> dict[int, float]:
 def by_similarity(
     shared_keys: Mapping[int, int], donors: Collection[int], exponent: float
 ) -> dict[int, float]:
-    """The paper's Equation 1: P = S⁴ / ΣS⁴, where 4 is the default exponent."""
+    """Returns shares by the paper's Equation 1: P = S⁴ / ΣS⁴, where 4 is the default exponent."""
     return normalised({donor: float(shared_keys.get(donor, 0)) ** exponent for donor in donors})
 
 
 def by_odds(shared_keys: Mapping[int, int], own_keys: int, method: Method) -> dict[int, float]:
-    """Keys shared against keys not shared. Unlike S⁴, this lets one twin outweigh all the rest."""
+    """Returns shares by keys shared over keys not shared. Unlike S⁴, one twin can outweigh all."""
     exponent = _ODDS_EXPONENTS[method]
     odds = {donor: keys / (max(own_keys - keys, 0) + 1) for donor, keys in shared_keys.items()}
     return normalised({donor: ratio**exponent for donor, ratio in odds.items()})
 
 
 def novelty(shared_keys: Mapping[int, int], own_keys: int) -> float:
-    """The share of a straggler's keys that even its nearest donor lacks."""
+    """Returns the share of a straggler's keys that even its nearest donor lacks."""
     return max(1 - max(shared_keys.values(), default=0) / own_keys, 0.0) if own_keys else 1.0
 
 
 def likeness(shared_keys: Mapping[int, int], own_keys: int, method: Method) -> Likeness:
-    shares = (
-        by_odds(shared_keys, own_keys, method) if own_keys >= MIN_KEYS else uniform(shared_keys)
-    )
+    """Returns a straggler's novelty and its donors' shares, which are equal if keys are few."""
+    enough = own_keys >= MIN_KEYS
+    shares = by_odds(shared_keys, own_keys, method) if enough else uniform(shared_keys)
     return Likeness(novelty(shared_keys, own_keys), tuple(shares.items()))

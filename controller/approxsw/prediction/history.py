@@ -5,8 +5,7 @@ import logging
 from collections.abc import Iterable
 
 from approxsw.errors import InputError
-from approxsw.prediction.features import features
-from approxsw.prediction.samples import PastJob, Sample
+from approxsw.prediction.samples import PastJob, Sample, features
 from approxsw.reports.load import load_report
 from approxsw.reports.model import Report, TaskReport
 
@@ -16,6 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def load_history(names: Iterable[str]) -> list[PastJob]:
+    """Reads past jobs from reports, leaving out repeats and those without glimpses."""
     jobs: dict[str, PastJob] = {}
     for name in names:
         if (report := load_report(name)).glimpse_delay is None:
@@ -32,6 +32,7 @@ def load_history(names: Iterable[str]) -> list[PastJob]:
 
 
 def check_delays(jobs: Iterable[PastJob], delay: float, whose: str) -> None:
+    """Raises `InputError` unless every job has this glimpse delay, which is that of `whose`."""
     for job in jobs:
         if job.delay != delay:
             raise InputError(
@@ -41,6 +42,7 @@ def check_delays(jobs: Iterable[PastJob], delay: float, whose: str) -> None:
 
 
 def past_job(name: str, report: Report) -> PastJob:
+    """Returns a report's watched tasks as samples, with a fingerprint of the run."""
     assert report.glimpse_delay is not None
     tasks = report.task_details
     samples = [
@@ -53,7 +55,7 @@ def past_job(name: str, report: Report) -> PastJob:
 
 
 def _seconds(task: TaskReport) -> float | None:
-    """How long its first attempt took or would have taken, if that can be told."""
+    """Returns how long a task's first attempt took or would have taken, if that is known."""
     if task.split and task.split.won:
         return task.split.seconds
     failed = not task.split and (task.attempts or 1) > 1 + (task.backup_started is not None)

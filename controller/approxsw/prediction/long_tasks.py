@@ -11,13 +11,13 @@ from approxsw.job.master.attempts import MAX_PARTS
 from approxsw.job.master.master import Master
 from approxsw.policy.glimpses import DELAY_SECONDS
 from approxsw.policy.policy import ROUND_SECONDS
-from approxsw.prediction.features import features
 from approxsw.prediction.predictor import Predictor
+from approxsw.prediction.samples import features
 
 
 @dataclass(frozen=True)
 class Splitter:
-    """Reads the master's glimpses, and answers with `Master.split`."""
+    """Splits the tasks that a predictor finds long, from the master's glimpses of them."""
 
     predictor: Predictor
     make_plain: Callable[[Source], Source]

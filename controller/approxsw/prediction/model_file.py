@@ -1,4 +1,4 @@
-"""A predictor as JSON. It is checked by hand, since a job should not wait for pydantic to load."""
+"""Writes and reads a predictor as JSON. The checks are by hand, since pydantic is slow to load."""
 
 import json
 import math
@@ -10,8 +10,8 @@ from approxsw.errors import InputError
 from approxsw.files import PathName
 from approxsw.job.input.sources import reading
 from approxsw.policy.policy import ROUND_SECONDS
-from approxsw.prediction.features import ALL, STATIC
 from approxsw.prediction.predictor import Guess, Predictor, Tree
+from approxsw.prediction.samples import ALL, STATIC
 
 FORMAT = "approxsw-predictor"
 VERSION = 1
@@ -23,11 +23,13 @@ class NotAPredictorError(InputError):
 
 
 def dump_predictor(predictor: Predictor) -> bytes:
+    """Returns the content of a predictor's model file."""
     document = {"format": FORMAT, "version": VERSION, **asdict(predictor)}
     return json.dumps(document, allow_nan=False).encode() + b"\n"
 
 
 def load_predictor(path: PathName) -> Predictor:
+    """Reads a model file, or raises an `InputError` that says what is wrong with it."""
     name, remedy = os.fspath(path), "Make one with approxsw predict train"
     with reading(name), open(name, "rb") as file:
         content = file.read(MAX_BYTES)
@@ -52,9 +54,8 @@ def load_predictor(path: PathName) -> Predictor:
 
 
 def _predictor(document: dict[str, Any]) -> Predictor:
-    delay, typical, long = (
-        _number(document[field]) for field in ("delay", "typical_seconds", "long_seconds")
-    )
+    times = ("delay", "typical_seconds", "long_seconds")
+    delay, typical, long = (_number(document[field]) for field in times)
     if delay < ROUND_SECONDS or min(typical, long) <= 0:
         raise ValueError("a time is too short")
     time_threshold, error_threshold = map(_number, document["thresholds"])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from approxsw.prediction.features import Features
+from approxsw.prediction.samples import Features
 
 Tree = float | tuple[str, float, "Tree", "Tree"]
 """A leaf's value, or a feature, a threshold, and the trees for up to it and for above it."""
@@ -14,7 +14,7 @@ Forest = Sequence[Tree]
 
 
 class Guess(NamedTuple):
-    """Both are in natural logarithms of seconds, where a short task counts as much as a long."""
+    """A predicted time and its error, in log seconds so that short and long tasks count alike."""
 
     time: float
     error: float
@@ -25,6 +25,8 @@ class Guess(NamedTuple):
 
 @dataclass(frozen=True)
 class Predictor:
+    """The trees that guess a task's time and error, and the thresholds that make it long."""
+
     delay: float
     typical_seconds: float
     long_seconds: float
@@ -41,7 +43,7 @@ class Predictor:
         return Guess(value_of(self.time, features), value_of(self.error, features))
 
     def parts_for(self, features: Features, most: int) -> int:
-        """Enough that each should take a typical task's time, or 0 if it is not chosen."""
+        """Returns how many parts of typical duration a task makes, or 0 if it is not long."""
         guess = self.guess(features)
         if not guess.passes(self.thresholds):
             return 0
@@ -50,6 +52,7 @@ class Predictor:
 
 
 def value_of(forest: Forest, features: Features) -> float:
+    """Returns a forest's prediction: the sum of the leaves that the features lead to."""
     total = 0.0
     for tree in forest:
         while isinstance(tree, tuple):

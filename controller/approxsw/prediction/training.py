@@ -1,4 +1,4 @@
-"""Fits the boosted trees, with LightGBM."""
+"""Trains a predictor: fits its boosted trees with LightGBM, and sets its two thresholds."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -7,19 +7,21 @@ from typing import Any
 
 import lightgbm
 import numpy as np
+from numpy.typing import NDArray
 
 from approxsw.errors import InputError
 from approxsw.policy.glimpses import LATEST_DELAYS
-from approxsw.prediction.features import ALL, STATIC
 from approxsw.prediction.predictor import Forest, Guess, Predictor, Tree
-from approxsw.prediction.samples import RECALL, PastJob, Sample
-from approxsw.prediction.thresholds import Numbers, thresholds_for
+from approxsw.prediction.samples import ALL, RECALL, STATIC, PastJob, Sample
+
+Numbers = NDArray[np.float64]
 
 MIN_GLIMPSED = 50
 MIN_LONG = 5
 _LONG_MEDIANS = 4
 _FOLDS = 5
 _ROUNDS = 80
+_MOST_TRIES = 256
 # Small leaves, since a few hundred tasks may hold only a handful of long ones.
 _SETTINGS = {
     "objective": "l2",
@@ -27,7 +29,7 @@ _SETTINGS = {
     "num_leaves": 12,
     "min_data_in_leaf": 3,
     "min_data_in_bin": 1,
-    # Many features part a short history equally well. Each tree sees few, so that all get a say.
+    # Many features split a short history equally well. Each tree sees few, so that all get used.
     "feature_fraction": 0.25,
     "use_missing": False,
     "num_threads": 1,
@@ -42,13 +44,14 @@ _STATIC_SETTINGS = {"min_data_in_leaf": 50, "feature_fraction": 1}
 
 
 def default_long_seconds(jobs: Sequence[PastJob]) -> float:
-    """A task that ends about when it is looked at cannot be helped."""
+    """Returns the time over which a task is long. One that ends near its glimpse never is."""
     return max(_LONG_MEDIANS * _typical_seconds(jobs), (LATEST_DELAYS + 1) * jobs[0].delay)
 
 
 def train(
     jobs: Sequence[PastJob], recall: float = RECALL, long_seconds: float | None = None
 ) -> Predictor:
+    """Returns a predictor that aims to find the share `recall` of tasks over `long_seconds`."""
     samples = [sample for job in jobs for sample in job.samples]
     # In order of time, so that taking every fifth shares the long ones among the folds.
     glimpsed = sorted((s for s in samples if s.glimpsed), key=lambda sample: sample.seconds)
@@ -74,7 +77,7 @@ def train(
     least = thresholds_for(guesses, long, math.ceil(recall * sum(long)))
 
     typical_seconds, time_model = _typical_seconds(jobs), _fit(rows, times)
-    # Where the history needs no such threshold, it is the doubt that could hide a long task.
+    # If the history needs no error threshold, use an error large enough to hide a long task.
     doubt = max(math.log(long_seconds / typical_seconds), *(guess.error for guess in guesses))
     longest = max(math.log(long_seconds), *guessed_times)
     static_rows, all_times = _table(samples, STATIC)
@@ -122,3 +125,27 @@ def _forest(model: lightgbm.Booster, names: Sequence[str]) -> Forest:
         return names[node["split_feature"]], float(node["threshold"]), *branches
 
     return [tree(each["tree_structure"]) for each in model.dump_model()["tree_info"]]
+
+
+def thresholds_for(guesses: Sequence[Guess], long: Sequence[bool], wanted: int) -> Guess:
+    """Returns the thresholds that pass `wanted` long tasks, or all, and the fewest others.
+
+    A threshold that is not needed is infinite.
+    """
+    (times, errors), is_long = np.array(guesses).reshape(-1, 2).T, np.array(long, bool)
+    wanted = min(wanted, int(is_long.sum()))
+    long_errors = np.sort(errors[is_long])[::-1][:wanted]
+    options = []
+    for least_error in (math.inf, *long_errors[:: len(long_errors) // _MOST_TRIES + 1]):
+        by_error = errors >= least_error
+        missing = wanted - int((by_error & is_long).sum())
+        least_time = np.sort(times[is_long & ~by_error])[-missing] if missing > 0 else math.inf
+        chosen = by_error | (times >= least_time)
+        options.append(((chosen & ~is_long).sum(), chosen, least_time, least_error))
+    _, chosen, least_time, least_error = min(options, key=lambda option: option[0])
+    return Guess(_below(least_time, times[~chosen]), _below(least_error, errors[~chosen]))
+
+
+def _below(least_chosen: float, others: Numbers) -> float:
+    """Returns a threshold halfway to the nearest task not chosen, for a margin on both sides."""
+    return float(least_chosen + (others.max() if len(others) else least_chosen - 1)) / 2

@@ -13,6 +13,7 @@ VERSION = 1
 
 
 def load_model(file: str | Path) -> Model:
+    """Reads a model file, or raises an `InputError` that names the place of the fault."""
     try:
         with open(file, "rb") as stream:
             content = stream.read(MAX_FILE_BYTES + 1)
@@ -34,7 +35,7 @@ _Number = Annotated[float, BeforeValidator(_no_boolean)]
 
 
 class _Spec(BaseModel):
-    """The shape alone. `Model` checks the values, for files and programs alike."""
+    """A part of the file, checked for shape. `Model` checks values, for files and programs."""
 
     model_config = ConfigDict(extra="forbid")
 

@@ -38,7 +38,7 @@ class Frontier(NamedTuple):
         return cls(heights.shape, np.flatnonzero(maximal).astype(np.int32), heights[maximal])
 
     def expand(self) -> Floats:
-        """Whatever lies under a feasible entry is feasible."""
+        """Returns the whole table, in which whatever lies under a feasible entry is feasible."""
         heights = np.full(self.shape, _INFEASIBLE)
         heights.flat[self.places] = self.heights
         for axis in range(heights.ndim):
@@ -62,30 +62,26 @@ class Grid:
         self._network = network
         self._contested = network.contested()
         costs = {n: network.chain_costs(n) * self._contested for n in network.outputs}
-        useful = [n for n in network.outputs if network.gains[n] and network.tops[n]]
-        self._fixed = {n: network.tops[n] for n in useful if not costs[n].any()}
+        tops = network.tops
+        useful = [n for n in network.outputs if network.gains[n] and tops[n]]
+        self._fixed = {n: tops[n] for n in useful if not costs[n].any()}
         rounded = [n for n in useful if n not in self._fixed]
 
         def fullness(output: int) -> float:
-            return float(network.tops[output] / most_within(network.capacities, costs[output]))
+            return float(tops[output] / most_within(network.capacities, costs[output]))
 
         self._exact = max(rounded, key=fullness, default=None)
         rounded = [output for output in rounded if output != self._exact]
         sharers = sum((costs[output] > 0 for output in rounded), np.zeros(len(network.nodes)))
         allowance = network.capacities / np.maximum(sharers, 1)
-        steps = [
-            float(network.tops[n]) / most_within(allowance, costs[n]) / epsilon for n in rounded
-        ]
+        steps = [float(tops[n]) / most_within(allowance, costs[n]) / epsilon for n in rounded]
         counts = [max(1, math.ceil(min(count, MAX_GRID_POINTS))) + 1 for count in steps]
         if math.prod(counts) > MAX_GRID_POINTS:
             raise PlanTooLargeError(f"{MAX_GRID_POINTS:,} grid points")
-        self._levels = {
-            output: np.linspace(0, network.tops[output], count)
-            for output, count in zip(rounded, counts, strict=True)
-        }
+        self._levels = {n: np.linspace(0, tops[n], k) for n, k in zip(rounded, counts, strict=True)}
 
     def table_of(self, node: int) -> Floats:
-        """What one node can take. An axis that does not concern it has length 1."""
+        """Returns the table of what one node can take. An axis that it ignores has length 1."""
         network = self._network
         flat = np.zeros((1,) * (len(self._levels) + 1))
         heights = flat + (0 if self._exact is None else network.tops[self._exact])
@@ -110,7 +106,7 @@ class Grid:
         return np.where(spare >= -_ROUNDING * capacity, heights, _INFEASIBLE)
 
     def entries(self, table: Floats) -> Floats:
-        """A row for each entry of the frontier, with a flow for each output."""
+        """Returns a row for each entry of the frontier, with a flow for each output."""
         frontier = Frontier.of(table)
         flows: dict[int | None, Floats | float] = {self._exact: frontier.heights}
         flows.update(self._fixed.items())
@@ -124,6 +120,8 @@ class Grid:
 
 
 class FeasibleInputTable:
+    """The flows that all nodes can take, merged centrally (C-FIT) or node by node (D-FIT)."""
+
     def __init__(self, network: FlowNetwork, epsilon: float, *, distributed: bool) -> None:
         grid = Grid(network, epsilon)
         if distributed:

@@ -1,4 +1,4 @@
-"""The talk's linear program: the greatest weighted throughput that no node is overloaded by."""
+"""Solves the talk's linear program: the greatest weighted throughput that overloads no node."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,7 @@ _BATCH = 256
 
 
 def optimum(model: Model, rates: Sequence[float]) -> Plan:
-    """The best plan for one set of rates, in the order of the streams. It takes milliseconds."""
+    """Returns the best plan for these rates, given in stream order. It takes milliseconds."""
     network = FlowNetwork(model)
     allotter = Allotter(network)
     if whole := allotter.whole(rates):
@@ -26,8 +26,8 @@ def optimum(model: Model, rates: Sequence[float]) -> Plan:
 
 
 def solve(network: FlowNetwork, rates: Floats) -> tuple[Floats, Floats]:
-    """For each row of rates, the best flow in each segment and the price of each node."""
-    # Cut to keep the program well scaled, but loosely: a cut that bound would hide a node's price.
+    """Returns, for each row of rates, the best flow in each segment and each node's price."""
+    # A cap keeps the program well scaled. It is loose, since a binding cap hides a node's price.
     flows = np.minimum(rates[:, network.streams], 2 * network.ceilings)
     prices = np.zeros((len(rates), len(network.nodes)))
     overloaded = np.flatnonzero((flows @ network.costs > network.capacities).any(axis=1))
@@ -38,9 +38,9 @@ def solve(network: FlowNetwork, rates: Floats) -> tuple[Floats, Floats]:
 
 
 def upper_bound(network: FlowNetwork, prices: Floats, rates: Floats) -> Floats:
-    """No plan beats the worth of all capacity plus each record's profit, at any prices.
+    """Returns a bound on the best throughput, given a row of prices for each matrix of rates.
 
-    That is weak duality. Takes a row of prices for each matrix of rates.
+    By weak duality, no plan beats the worth of all capacity plus each record's profit.
     """
     profits = np.where(network.ceilings > 0, network.gains - prices @ network.costs.T, 0)
     by_stream = np.zeros((len(prices), rates.shape[-1]))
@@ -55,7 +55,7 @@ def upper_bound(network: FlowNetwork, prices: Floats, rates: Floats) -> Floats:
 
 
 def _solve_batch(network: FlowNetwork, offered: Floats) -> tuple[Floats, Floats]:
-    """HiGHS has absolute tolerances, so flows, loads and throughput are all scaled to about 1."""
+    """Solves many programs in one call, scaled to about 1 since HiGHS's tolerances are absolute."""
     count, width = offered.shape
     capacities = np.where(network.capacities > 0, network.capacities, 1)
     arms = [segment.chain[-2:] for segment in network.segments if segment.chain[1:]]

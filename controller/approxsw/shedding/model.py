@@ -13,12 +13,16 @@ MAX_AMOUNT = 1e18
 
 
 class ModelError(InputError):
+    """A fault in a model, with the place where it is."""
+
     def __init__(self, place: str, problem: str) -> None:
         super().__init__(f"{place}: {problem}")
 
 
 @dataclass(frozen=True)
 class Operator:
+    """One step of a stream's processing, on one node."""
+
     node: str
     cost: float
     """How much of the node's capacity each arriving record takes."""
@@ -39,6 +43,8 @@ class Branch:
 
 @dataclass(frozen=True)
 class Stream:
+    """An input whose records pass along a path of operators, and may then split."""
+
     name: str
     path: Sequence[Operator]
     max_rate: float
@@ -51,6 +57,8 @@ class Stream:
 
 @dataclass(frozen=True)
 class Model:
+    """The nodes' capacities and the streams through them. A bad one raises `ModelError`."""
+
     capacities: Mapping[str, float]
     streams: Sequence[Stream]
 
@@ -60,24 +68,21 @@ class Model:
         for name, capacity in self.capacities.items():
             _check_amount(f"nodes.{name}.capacity", capacity)
         _check_names("streams", self.streams)
-        for count, (place, branch, _) in enumerate(self._branches()):
+        for count, (place, branch, _) in enumerate(_walk("streams", self.streams)):
             if count == MAX_BRANCHES:
                 raise ModelError(place, f"a model has at most {MAX_BRANCHES} streams and branches")
             self._check_branch(place, branch)
         self._check_acyclic()
 
     def links(self) -> dict[tuple[str, str], str]:
-        """Each pair of nodes where one feeds the other, with a place in the model that says so."""
+        """Returns each pair of nodes where one feeds the other, with a place that says so."""
         links: dict[tuple[str, str], str] = {}
-        for place, branch, upstream in self._branches():
+        for place, branch, upstream in _walk("streams", self.streams):
             for step, operator in enumerate(branch.path):
                 if upstream is not None and upstream != operator.node:
                     links[upstream, operator.node] = f"{place}.path[{step}]"
                 upstream = operator.node
         return links
-
-    def _branches(self) -> Iterator[tuple[str, Stream | Branch, str | None]]:
-        return _walk("streams", self.streams, None)
 
     def _check_branch(self, place: str, branch: Stream | Branch) -> None:
         _check_amount(f"{place}.weight", branch.weight or 0)
@@ -116,9 +121,9 @@ class Model:
 
 
 def _walk(
-    place: str, branches: Sequence[Stream | Branch], upstream: str | None
+    place: str, branches: Sequence[Stream | Branch], upstream: str | None = None
 ) -> Iterator[tuple[str, Stream | Branch, str | None]]:
-    """Every stream and branch, with its place and the node that feeds it."""
+    """Yields every stream and branch, with its place and the node that feeds it."""
     for number, branch in enumerate(branches):
         yield f"{place}[{number}]", branch, upstream
         last = branch.path[-1].node if branch.path else upstream

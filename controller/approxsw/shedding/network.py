@@ -27,6 +27,8 @@ class OperatorChain(NamedTuple):
 
 
 class FlowNetwork:
+    """A model cut into segments, with arrays of their costs, gains and greatest flows."""
+
     def __init__(self, model: Model) -> None:
         self.model = model
         self.segments: list[OperatorChain] = []
@@ -52,17 +54,17 @@ class FlowNetwork:
         """The greatest flows that an advance plan has to cover."""
 
     def chain_costs(self, segment: int) -> Floats:
-        """What a record costs each node, from the input to the end of this segment."""
+        """Returns what a record costs each node, from the input to the end of this segment."""
         costs: Floats = self.costs[list(self.segments[segment].chain)].sum(axis=0)
         return costs
 
     def contested(self) -> NDArray[np.bool_]:
-        """The nodes that streams within their `max_rate` can overload."""
+        """Returns which nodes can be overloaded by streams within their `max_rate`."""
         loads: Floats = self.max_rates[self.streams] @ self.costs
         return loads > self.capacities
 
     def groups(self) -> Iterator[tuple[list[int], "FlowNetwork"]]:
-        """Streams that compete, with their part of the model. Apart, they need far fewer plans."""
+        """Yields each set of competing streams with its network. Apart, they need fewer plans."""
         groups: list[set[int]] = []
         for costs in self.costs.T[self.contested()]:
             rivals = set(self.streams[costs > 0].tolist())
@@ -100,6 +102,6 @@ class FlowNetwork:
 
 
 def most_within(room: Floats, costs: Floats) -> float:
-    """The greatest flow at these costs that every node has room for."""
+    """Returns the greatest flow at these costs that every node has room for."""
     with np.errstate(over="ignore"):
         return float(np.min(room[costs > 0] / costs[costs > 0], initial=np.inf))

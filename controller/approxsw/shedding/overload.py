@@ -16,7 +16,7 @@ PERIOD_SECONDS = 0.2
 LEAST_KEEP = 1 / 32
 NOTICE_BYTES = 90
 
-# A sender with a backlog would send more than it does. How much more, only trying shows.
+# A sender with a backlog would send more. How much is unknown, so demand rises by this factor.
 _GROWTH = 1.25
 _BACKLOGGED_SHARE = 0.25
 _PATIENCE_PERIODS = 3
@@ -25,6 +25,8 @@ _PROBING = 1.02
 _SMOOTHING = 0.25
 # Costs and capacities are rounded to this, so that one advance plan lasts.
 _STEP = 0.01
+
+_ByNode = tuple[tuple[str, float], ...]
 
 
 @dataclass(frozen=True)
@@ -56,25 +58,27 @@ class _Reducer:
 
     rate: float
     best_rate: float
-    """Not the latest, or shedding that gains nothing would feed on itself."""
+    """The peak rate. Shedding lowers the current rate, which would cause more shedding."""
     allowance: float = 1.0
 
 
 @dataclass
 class Overload:
+    """Follows jobs' traffic from period to period, and sets the share of each to keep."""
+
     links: Mapping[str, float]
     """Capacities, in bytes a second."""
     _jobs: dict[int, _Job] = field(default_factory=dict)
     _reducers: dict[str, _Reducer] = field(default_factory=dict)
 
     def step(self, traffic: Mapping[int, Traffic]) -> dict[int, float]:
-        """The chance that each job's packets get in the next period."""
+        """Returns each job's chance of keeping a packet in the next period."""
         self._jobs = {id_: self._jobs.get(id_) or _Job() for id_ in traffic}
+        pressed = []
         for id_, job in self._jobs.items():
             _follow(job, traffic[id_])
-        pressed = [
-            id_ for id_, job in self._jobs.items() if job.backlogged_periods >= _PATIENCE_PERIODS
-        ]
+            if job.backlogged_periods >= _PATIENCE_PERIODS:
+                pressed.append(id_)
         self._measure_reducers(traffic, pressed)
         if pressed or any(job.keep < 1 for job in self._jobs.values()):
             self._plan(traffic)
@@ -105,7 +109,7 @@ class Overload:
                     self._reducers[host] = _Reducer(rate, max(rate, old.best_rate))
 
     def _plan(self, traffic: Mapping[int, Traffic]) -> None:
-        """Notices and the least share pass whatever the plan, so it divides what they leave."""
+        """Divides the capacity left by shed notices and `LEAST_KEEP`, which always pass."""
         capacities = {link: _HEADROOM * capacity for link, capacity in self.links.items()}
         capacities |= {host: r.best_rate * r.allowance for host, r in self._reducers.items()}
         room, rates, streams = dict(capacities), [], []
@@ -148,20 +152,14 @@ def _rounded(room: float, capacity: float) -> float:
 
 
 @lru_cache(maxsize=256)
-def _planner(
-    nodes: tuple[tuple[str, float], ...],
-    streams: tuple[tuple[float, tuple[tuple[str, float], ...]], ...],
-) -> "Planner":
+def _planner(nodes: _ByNode, streams: tuple[tuple[float, _ByNode], ...]) -> "Planner":
     from approxsw.shedding.planners import make_planner  # NumPy is slow to import.
 
     # No stream can use more than this of any node, at the least cost.
     most = sum(capacity for _, capacity in nodes) / _STEP
-    model = Model(
-        dict(nodes),
-        [
-            Stream(str(number), [Operator(*cost) for cost in costs], most, weight)
-            for number, (weight, costs) in enumerate(streams)
-        ],
-    )
+    jobs = [
+        Stream(str(number), [Operator(*cost) for cost in costs], most, weight)
+        for number, (weight, costs) in enumerate(streams)
+    ]
     # A table has an axis for each job but one, and must be made within a period.
-    return make_planner("c-fit", model, 0.02 if len(streams) < 4 else 0.1)
+    return make_planner("c-fit", Model(dict(nodes), jobs), 0.02 if len(streams) < 4 else 0.1)

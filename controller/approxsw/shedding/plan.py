@@ -5,11 +5,13 @@ from typing import NamedTuple
 
 from approxsw.shedding.network import FlowNetwork, most_within
 
-# This close to a limit is at it, so that rounding never turns a whole stream into a sample.
+# A value this close to a limit counts as at it, so that rounding errors never cause shedding.
 _NEARLY = 1 - 1e-12
 
 
 class Plan(NamedTuple):
+    """What to keep of each stream and branch, with the throughput and loads that result."""
+
     keep: dict[str, float]
     """The share of each stream to let in."""
     local: dict[str, float]
@@ -29,7 +31,7 @@ class _Stretch(NamedTuple):
 
 
 class Allotter:
-    """Plain lists throughout, since NumPy's overhead would be most of a lookup."""
+    """Makes feasible plans. It uses lists, since NumPy's overhead would be most of a lookup."""
 
     def __init__(self, network: FlowNetwork) -> None:
         self._segments = network.segments
@@ -45,7 +47,7 @@ class Allotter:
         self._best_first = sorted(network.outputs, key=worth, reverse=True)
 
     def whole(self, rates: Sequence[float]) -> Plan | None:
-        """The plan that sheds nothing, if the nodes can take it."""
+        """Returns the plan that sheds nothing, if the nodes can take it."""
         flows = [rates[segment.stream] for segment in self._segments]
         loads = self._loads(flows)
         if any(load * _NEARLY > room for load, room in zip(loads, self._capacities, strict=True)):
@@ -98,16 +100,13 @@ class Allotter:
 
 
 def _stretches(network: FlowNetwork, output: int) -> list[_Stretch]:
-    """Shortest first: records that already reach a split cost nothing more above it."""
+    """Returns an output's stretches, shortest first, as flow already at a split is paid for."""
     chain = network.segments[output].chain
-    return [
-        _Stretch(
-            chain[start:],
-            chain[start - 1] if start else None,
-            _sparse(network.costs[list(chain[start:])].sum(axis=0).tolist()),
-        )
-        for start in reversed(range(len(chain)))
-    ]
+    stretches = []
+    for start in reversed(range(len(chain))):
+        costs = _sparse(network.costs[list(chain[start:])].sum(axis=0).tolist())
+        stretches.append(_Stretch(chain[start:], chain[start - 1] if start else None, costs))
+    return stretches
 
 
 def _sparse(costs: Sequence[float]) -> list[tuple[int, float]]:

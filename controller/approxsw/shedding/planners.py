@@ -17,6 +17,8 @@ Rates = Sequence[float] | Mapping[str, float]
 
 
 class Planner:
+    """Looks up plans in tables made in advance, one for each group of competing streams."""
+
     def __init__(self, network: FlowNetwork, tables: Sequence[tuple[list[int], Table]]) -> None:
         self.model = network.model
         self.entries = sum(table.entries for _, table in tables)
@@ -28,7 +30,7 @@ class Planner:
         ]
 
     def lookup(self, rates: Rates) -> Plan:
-        """Feasible at any rates, and within epsilon of the best while none is over `max_rate`."""
+        """Returns a feasible plan. It is within epsilon of the best if no rate tops `max_rate`."""
         rates = checked_rates(self.model, rates)
         if whole := self._allotter.whole(rates):
             return whole
@@ -39,6 +41,7 @@ class Planner:
 
 
 def make_planner(name: str, model: Model, epsilon: float = 0.05) -> Planner:
+    """Builds the named planner's tables for a model, to lose at most the share `epsilon`."""
     if name not in PLANNERS:
         raise InputError(f"the planner is one of {', '.join(PLANNERS)}, not {name!r}")
     if not 0 < epsilon < 1:
@@ -54,6 +57,7 @@ def make_planner(name: str, model: Model, epsilon: float = 0.05) -> Planner:
 
 
 def checked_rates(model: Model, rates: Rates) -> list[float]:
+    """Returns one rate for each stream, in the model's order, or raises `InputError`."""
     if isinstance(rates, Mapping):
         names = [stream.name for stream in model.streams]
         if unknown := rates.keys() - names:
@@ -71,6 +75,7 @@ def checked_rates(model: Model, rates: Rates) -> list[float]:
 
 
 def table_maker(name: str) -> Callable[[FlowNetwork, float], Table]:
+    """Returns the function that builds the named planner's table. Only solvers import SciPy."""
     if name.endswith("fit"):
         return partial(FeasibleInputTable, distributed=name == "d-fit")
     try:

@@ -13,10 +13,10 @@ _TIE = 1 + 1e-9
 
 
 class PointQuadtree:
-    """An entry is worth what the rates fill of it, so it may exceed them on some axes.
+    """An index of a table's frontier, for finding the entry that is worth most.
 
-    That lets a table do without all but its frontier. Only the tree's leaves are kept: NumPy bounds
-    them all in less time than Python takes to descend.
+    An entry is worth what the rates fill of it, so it may exceed them and the frontier is enough.
+    Only the leaves are kept: NumPy bounds them all in less time than Python takes to descend.
     """
 
     def __init__(self, entries: Floats, gains: Floats) -> None:
@@ -28,7 +28,7 @@ class PointQuadtree:
         self._most = np.array([(leaf @ gains).max() for leaf in leaves])
 
     def best(self, rates: Sequence[float]) -> list[float]:
-        """Searches the most promising leaf first, until no other could hold a better entry."""
+        """Returns the entry worth most at these rates, searching the likeliest leaves first."""
         limits = np.array(rates)[:, None]
         bounds = np.minimum(self._gains.dot(np.minimum(self._corners, limits)), self._most)
         entry, worth, searched = self._leaves[0][:, 0], 0.0, 0

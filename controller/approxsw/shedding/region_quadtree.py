@@ -25,7 +25,7 @@ Indices = NDArray[np.intp]
 
 
 class RegionQuadtree:
-    """Regions are cubes in [0, 1], where 1 is the most of a stream that a plan could use."""
+    """A table of optimal plans at the corners of cubes of rates, each scaled to its useful top."""
 
     message_bytes = 0
 
@@ -48,7 +48,7 @@ class RegionQuadtree:
         self._first_child = np.full(1, _LEAF)
 
         errors = self._errors(0, weighted)
-        while len(regions := _worst(errors, epsilon) if weighted else _above(errors, epsilon)):
+        while len(regions := _to_divide(errors, epsilon, weighted)):
             known = len(errors)
             self._divide(regions)
             errors[regions] = 0
@@ -95,7 +95,7 @@ class RegionQuadtree:
         self._first_child = np.concatenate([self._first_child, np.full(len(corners), _LEAF)])
 
     def _plans_for(self, places: Floats) -> Indices:
-        """The number of the plan at each place. New places are solved, all at once."""
+        """Returns the number of the plan at each place. New places are solved, all at once."""
         points, plan_at = places.reshape(-1, self._width), self._plan_at
         numbers = np.array([plan_at.setdefault(p.tobytes(), len(plan_at)) for p in points], np.intp)
         if len(plan_at) > MAX_PLANS:
@@ -145,14 +145,13 @@ class RegionQuadtree:
         return chances
 
 
-def _above(errors: Floats, epsilon: float) -> Indices:
-    return np.flatnonzero(errors > epsilon)
-
-
-def _worst(errors: Floats, epsilon: float) -> Indices:
-    """The fewest regions that would bring the sum down to epsilon, if dividing halves an error."""
+def _to_divide(errors: Floats, epsilon: float, weighted: bool) -> Indices:
+    """Returns the regions over epsilon, or if weighted the fewest that bring the sum down to it."""
+    if not weighted:
+        return np.flatnonzero(errors > epsilon)
     excess = errors.sum() - epsilon
     if excess <= 0:
         return np.empty(0, np.intp)
     order = np.argsort(-errors, kind="stable")[: np.count_nonzero(errors)]
+    # Dividing a region is taken to halve its error.
     return order[: np.searchsorted(errors[order].cumsum() / 2, excess) + 1]

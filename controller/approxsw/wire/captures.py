@@ -20,6 +20,7 @@ _SHOWN_PAYLOAD_BYTES = 40
 
 
 def describe_capture(path: Path, *, full: bool) -> Iterator[str]:
+    """Yields a line for each packet of a pcap file, and with `full` all its fields too."""
     try:
         with PcapReader(str(path)) as packets:
             first_time = None

@@ -1,4 +1,4 @@
-"""Whole Ethernet frames, for the controller: it has no network stack on the CPU port."""
+"""Packs and unpacks whole Ethernet frames, since the CPU port has no network stack."""
 
 import socket
 import struct
@@ -22,6 +22,8 @@ class Station(NamedTuple):
 
 
 class Frame(NamedTuple):
+    """An ApproxSW packet with its Ethernet, IP and UDP addresses."""
+
     source: Station
     destination: Station
     packet: Packet
@@ -35,6 +37,7 @@ TO_CONTROLLER: Address = ("255.255.255.255", FIRST_SERVICE_PORT)
 
 
 def pack_frame(frame: Frame) -> bytes:
+    """Returns a frame's bytes: the Ethernet, IPv4 and UDP headers, then the packet."""
     datagram = pack(frame.packet)
     source_ip, source_port = frame.source.address
     destination_ip, destination_port = frame.destination.address

@@ -6,6 +6,8 @@ from approxsw.wire.constants import BANKS, SLOT_BITS, Store
 
 
 class Geometry(NamedTuple):
+    """The sizes of a switch's registers, and whether it has the shedding stage."""
+
     banks: int
     slot_bits: int
     page_words: int
@@ -17,14 +19,14 @@ class Geometry(NamedTuple):
         return 1 << self.slot_bits
 
     def pages(self, store: Store, bank: int, slots: int) -> range:
-        """Those that hold a bank's first slots."""
+        """Returns the pages of a store that hold a bank's first `slots` slots."""
         slot_words = 2 if store is Store.PROGRESS else self.slots // 4
         first_word = bank * self.slots * slot_words
         last_word = first_word + slots * slot_words - 1
         return range(first_word // self.page_words, last_word // self.page_words + 1)
 
     def row_at(self, bank: int, slot: int) -> tuple[int, int]:
-        """The page that holds a slot's similarity row, and the row's first word in it."""
+        """Returns the page that holds a slot's similarity row, and the row's first word in it."""
         return divmod((bank * self.slots + slot) * self.slots // 4, self.page_words)
 
     def page_count(self, store: Store) -> int:

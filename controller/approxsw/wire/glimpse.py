@@ -15,6 +15,8 @@ _ENTRIES_A_PACKET = MAX_PAYLOAD_BYTES // _ENTRY.size - 1
 
 @dataclass(frozen=True)
 class Glimpse:
+    """Measurements of a task's first moments, from which its duration is predicted."""
+
     seconds: float
     """The task's age."""
     first_output: float
@@ -39,12 +41,14 @@ class Glimpse:
 
 
 def glimpse_packets(job: int, glimpses: Mapping[int, Glimpse]) -> Iterator[Packet]:
+    """Yields the GLIMPSE packets that carry these tasks' glimpses."""
     entries = [_ENTRY.pack(task, *astuple(glimpse)) for task, glimpse in glimpses.items()]
     for first in range(0, len(entries), _ENTRIES_A_PACKET):
         yield Packet(Kind.GLIMPSE, job, payload=b"".join(entries[first:][:_ENTRIES_A_PACKET]))
 
 
 def glimpses_in(packet: Packet) -> dict[int, Glimpse]:
+    """Returns the glimpses in a GLIMPSE packet, by task."""
     try:
         return {
             task: Glimpse(*(round(value, 4) for value in values))

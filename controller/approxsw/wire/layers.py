@@ -2,19 +2,7 @@
 
 from typing import Any, ClassVar
 
-from scapy.fields import (
-    ByteEnumField,
-    ByteField,
-    FlagsField,
-    IntField,
-    LenField,
-    LongField,
-    ShortField,
-    XByteField,
-    XIntField,
-    XLongField,
-    XShortField,
-)
+from scapy import fields
 from scapy.layers.inet import UDP
 from scapy.packet import Packet, bind_bottom_up, bind_layers
 
@@ -22,34 +10,38 @@ from approxsw.wire.constants import MAGIC, SERVICE_PORTS, VERSION, Flag, Kind, S
 
 
 class ApproxSW(Packet):
+    """The ApproxSW header, as a scapy layer."""
+
     name = "ApproxSW"
     fields_desc: ClassVar[list[Any]] = [
-        XShortField("magic", MAGIC),
-        ByteField("version", VERSION),
-        ByteEnumField("kind", Kind.MAP_OUTPUT, {kind.value: kind.name for kind in Kind}),
-        XLongField("job", 0),
-        ShortField("task", 0),
-        ByteField("attempt", 0),
-        ByteField("reducer", 0),
-        FlagsField("flags", 0, 8, [flag.name for flag in Flag]),
-        XByteField("lanes", 0),
-        ShortField("donor", 0),
-        IntField("sequence", 0),
-        LongField("records", 0),
-        IntField("batch", 0),
-        XIntField("key_hash", 0),
-        IntField("age_ms", 0),
-        ShortField("consumed", 0),
-        LenField("payload_bytes", None),
+        fields.XShortField("magic", MAGIC),
+        fields.ByteField("version", VERSION),
+        fields.ByteEnumField("kind", Kind.MAP_OUTPUT, {kind.value: kind.name for kind in Kind}),
+        fields.XLongField("job", 0),
+        fields.ShortField("task", 0),
+        fields.ByteField("attempt", 0),
+        fields.ByteField("reducer", 0),
+        fields.FlagsField("flags", 0, 8, [flag.name for flag in Flag]),
+        fields.XByteField("lanes", 0),
+        fields.ShortField("donor", 0),
+        fields.IntField("sequence", 0),
+        fields.LongField("records", 0),
+        fields.IntField("batch", 0),
+        fields.XIntField("key_hash", 0),
+        fields.IntField("age_ms", 0),
+        fields.ShortField("consumed", 0),
+        fields.LenField("payload_bytes", None),
     ]
 
 
 class Probe(Packet):
+    """The start of a PROBE's or a PAGE's payload, as a scapy layer."""
+
     name = "ApproxSW probe"
     fields_desc: ClassVar[list[Any]] = [
-        ByteEnumField("store", Store.PROGRESS, {store.value: store.name for store in Store}),
-        ByteField("clear", 0),
-        ShortField("page", 0),
+        fields.ByteEnumField("store", Store.PROGRESS, {store.value: store.name for store in Store}),
+        fields.ByteField("clear", 0),
+        fields.ShortField("page", 0),
     ]
 
 

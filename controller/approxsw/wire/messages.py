@@ -12,8 +12,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple, Self
 
 from approxsw.wire.constants import BANK_SLOTS
-from approxsw.wire.packet import MalformedPacketError
-from approxsw.wire.payload import Payload
+from approxsw.wire.packet import MalformedPacketError, Payload
 from approxsw.wire.settings import Settings
 
 # A master renews its groups this often, and loses them after several renewals are missed.
@@ -61,6 +60,8 @@ class Shedding(IntEnum):
 
 @dataclass(frozen=True)
 class GroupState(Payload):
+    """The master's account of one group of tasks, with the totals of its job."""
+
     LAYOUT = struct.Struct("!4s?IQQQQQ")
 
     reducer_ip: bytes
@@ -150,6 +151,8 @@ class Open:
 
 @dataclass(frozen=True)
 class Grant(Payload):
+    """The controller's answer to an OPEN: whether it watches the group, and can shed."""
+
     LAYOUT = struct.Struct("!BB")
 
     status: Status
@@ -161,12 +164,14 @@ class Grant(Payload):
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
-        """An earlier release's ends after the status."""
+        """Also reads an earlier release's grant, which ends after the status."""
         return super().unpack(data + b"\0")
 
 
 @dataclass(frozen=True)
 class Mark(Payload):
+    """The bitmap of a group's tasks that the controller has marked as stragglers."""
+
     LAYOUT = struct.Struct("!Q")
 
     marked: int
@@ -208,6 +213,7 @@ class Proxy:
 
 
 def items_in(payload: bytes, layout: struct.Struct) -> list[tuple[Any, ...]]:
+    """Returns the items of a payload that repeats one layout."""
     try:
         return list(layout.iter_unpack(payload))
     except struct.error as error:
@@ -215,6 +221,7 @@ def items_in(payload: bytes, layout: struct.Struct) -> list[tuple[Any, ...]]:
 
 
 def tasks_in(bitmap: int, first_task: int) -> Iterator[int]:
+    """Yields the tasks whose bits are set in a group's bitmap."""
     while bitmap:
         lowest = bitmap & -bitmap
         yield first_task + lowest.bit_length() - 1
@@ -222,8 +229,10 @@ def tasks_in(bitmap: int, first_task: int) -> Iterator[int]:
 
 
 def task_bit(task: int) -> int:
+    """Returns a task's bit in its group's bitmap."""
     return 1 << task % BANK_SLOTS
 
 
 def group_of(task: int) -> int:
+    """Returns the number of the group that a task belongs to."""
     return task // BANK_SLOTS

@@ -1,7 +1,8 @@
-"""The fixed header that starts every ApproxSW datagram. See docs/wire-format.md."""
+"""The header of every ApproxSW datagram, and the base of its payloads. See docs/wire-format.md."""
 
 import struct
-from typing import NamedTuple
+from dataclasses import dataclass, fields
+from typing import ClassVar, NamedTuple, Self
 
 from approxsw.wire.constants import HEADER_BYTES, MAGIC, VERSION
 
@@ -11,6 +12,8 @@ _HEADER = struct.Struct("!HBBQHBBBBHIQIIIHH")
 
 
 class Packet(NamedTuple):
+    """One datagram: the header's fields in wire order, then the payload."""
+
     kind: int
     job: int
     task: int = 0
@@ -36,15 +39,35 @@ class MalformedPacketError(ValueError):
 
 
 def pack(packet: Packet) -> bytes:
+    """Returns a packet as a datagram."""
     return _HEADER.pack(MAGIC, VERSION, *packet[:-1], len(packet.payload)) + packet.payload
 
 
 def unpack(datagram: bytes) -> Packet:
+    """Returns the packet in a datagram, or raises `MalformedPacketError`."""
     if len(datagram) < HEADER_BYTES:
         raise MalformedPacketError("shorter than the header")
-    fields = _HEADER.unpack_from(datagram)
-    if fields[0] != MAGIC or fields[1] != VERSION:
+    values = _HEADER.unpack_from(datagram)
+    if values[0] != MAGIC or values[1] != VERSION:
         raise MalformedPacketError("unknown magic or version")
-    if fields[-1] != len(datagram) - HEADER_BYTES:
+    if values[-1] != len(datagram) - HEADER_BYTES:
         raise MalformedPacketError("the payload's length differs from the header's")
-    return Packet._make((*fields[2:-1], datagram[HEADER_BYTES:]))
+    return Packet._make((*values[2:-1], datagram[HEADER_BYTES:]))
+
+
+@dataclass(frozen=True)
+class Payload:
+    """A payload of fixed layout. A subclass lists its fields in the order of its `LAYOUT`."""
+
+    LAYOUT: ClassVar[struct.Struct]
+
+    def pack(self) -> bytes:
+        return self.LAYOUT.pack(*(getattr(self, field.name) for field in fields(self)))
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        """Reads the layout, and ignores later bytes so that a new version can append fields."""
+        try:
+            return cls(*cls.LAYOUT.unpack_from(data))
+        except (struct.error, ValueError) as error:
+            raise MalformedPacketError(f"bad {cls.__name__}: {error}") from None

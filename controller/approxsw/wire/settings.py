@@ -5,7 +5,7 @@ import struct
 from dataclasses import dataclass
 from enum import IntEnum
 
-from approxsw.wire.payload import Payload
+from approxsw.wire.packet import Payload
 
 MAX_EXPONENT = 32
 
@@ -39,6 +39,8 @@ class Method(IntEnum):
 
 @dataclass(frozen=True)
 class Settings(Payload):
+    """The options that decide which tasks are stragglers, and what replaces them."""
+
     LAYOUT = struct.Struct("!BIdddd?d")
 
     method: Method = Method.SIMILARITY

@@ -30,6 +30,8 @@ class Rehearsal:
 
 @dataclass(frozen=True)
 class Calibration:
+    """The factors that turn estimated variances into intervals."""
+
     below: float
     above: float
     """An interval reaches this many standard deviations either side of an estimate."""
@@ -43,7 +45,8 @@ UNCALIBRATED = Calibration(below=4.0, above=6.0, total_spread=1.0, share_error=1
 
 
 def calibrate(rehearsals: Sequence[Rehearsal], stragglers: int) -> Calibration:
-    """Errors have long tails, so they are added up as the job's own are before they are ranked."""
+    """Returns the factors that cover the errors of rehearsals, summed `stragglers` at a time."""
+    # Errors have long tails, so they are added up as the job's own are before they are ranked.
     rng = random.Random(0)
     keys = len(rehearsals[0].error)
     scores = []
@@ -69,5 +72,5 @@ def _shortest_cover(scores: Vector) -> tuple[float, float]:
 
 
 def _student_t(degrees: int) -> float:
-    """The 97.5% quantile. It is at most 6% too high, and saves needing SciPy."""
+    """Approximates the 97.5% quantile of Student's t without SciPy, at most 6% too high."""
     return 1.96 + 2.4 / degrees + 2.8 / degrees**2 + 5.6 / degrees**3

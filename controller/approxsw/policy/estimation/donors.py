@@ -25,7 +25,7 @@ class Output:
 
 
 class DonorTable:
-    """Holds each sum per byte of its task's input, so that tasks of any size can stand in."""
+    """Donors' sums per byte of their input, so that tasks of any size can stand in."""
 
     def __init__(self, donors: Sequence[Output], other_keys: Iterable[bytes]) -> None:
         self.donors = donors
@@ -57,7 +57,7 @@ class DonorTable:
         return np.maximum(squares - self.mean(weights) ** 2, 0)
 
     def median(self, weights: Vector) -> Vector:
-        """The lower weighted median. A donor that lacks a key counts as a zero."""
+        """Returns each key's lower weighted median. A donor that lacks a key counts as a zero."""
         weight = weights[self._donor]
         below = np.cumsum(weight) - weight
         below -= below[self._first_of_key]

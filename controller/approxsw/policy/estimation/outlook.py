@@ -14,9 +14,10 @@ PrefixOf = Callable[[int, int], Output]
 
 
 class Outlook:
-    """Vectors follow the order of `received`. Margins need `prefix_of`, a task's first records.
+    """The estimated missing output of a job for each key of `received`, in order, with margins.
 
-    Panels' margins add up in full, since a median errs the same way in each.
+    Margins need `prefix_of`, which gives a task's first records. Panels' margins add up in full,
+    since a median errs the same way in each.
     """
 
     def __init__(self, received: Values, prefix_of: PrefixOf | None = None) -> None:
@@ -31,7 +32,7 @@ class Outlook:
         self.calibrated = True
 
     def add(self, panel: Panel, prefix_of: PrefixOf | None = None) -> None:
-        """A panel can bring a `prefix_of` of its own."""
+        """Adds a panel's estimates and margins. A `prefix_of` here overrides the outlook's."""
         prefix_of = prefix_of or self._prefix_of
         places = np.fromiter(map(self._places.__getitem__, panel.table.keys), np.intp)
         variance = np.zeros(len(self._received))

@@ -1,4 +1,4 @@
-"""Stragglers that share their donors, estimated together."""
+"""The `median` and `mean` methods, for one straggler and for a panel that shares its donors."""
 
 import zlib
 from collections import Counter
@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from approxsw.policy import weights
 from approxsw.policy.estimation.calibration import Rehearsal
 from approxsw.policy.estimation.donors import DonorTable, Output, Vector
-from approxsw.policy.estimation.estimators import Estimate, Straggler, estimate
 from approxsw.wire.messages import Likeness
 from approxsw.wire.settings import Method
 
@@ -20,32 +19,99 @@ _MAX_REHEARSALS = 24
 # Intervals are calibrated on keys with this many records in the whole job, or else the largest.
 _LARGE_RECORDS = 20
 _MIN_LARGE_KEYS = 20
+# How far to trust the straggler's own output, where no donor resembles it.
+_MEDIAN_TRUST = 0.5
+_MEAN_TRUST = 0.25
+# Keeps a handful of records from being taken for the whole task.
+_PRIOR_RECORDS = 10
+
+
+@dataclass(frozen=True)
+class Straggler:
+    """A proxied task's output so far, and how it resembles the donors."""
+
+    output: Output
+    weights: Vector
+    """One for each donor of the table. They add up to 1."""
+    novelty: float
+    """The share of its sampled keys that even its nearest donor lacks. 0 means a twin."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """What a straggler has yet to send for each key of the table, and how uncertain that is."""
+
+    missing: Vector
+    variance: Vector
+    """Right only up to a factor, which calibration finds."""
+    unseen_variance: float
+    """That of a key which neither the donors nor the straggler have sent."""
+    missing_total: float
+    """From the donors' totals. The median leaves out rare keys, so `missing` adds up to less."""
+    volume: float
+    """The magnitude of the whole task's expected output."""
+
+
+def estimate(table: DonorTable, straggler: Straggler, method: Method) -> Estimate:
+    """Estimates the rest of a straggler's output, from its donors and from what it has sent."""
+    output, weights, novelty = straggler.output, straggler.weights, straggler.novelty
+    own = table.dense(output.values)
+    mean = output.size * table.mean(weights)
+    typical = output.size * table.median(weights) if method is Method.MEDIAN else mean
+    signed = table.signed or bool((own < 0).any())
+
+    volume = output.size * float(weights @ [donor.records / donor.size for donor in table.donors])
+    left = max(1 - output.records / volume, 0.0) if volume else 0.0
+    growth = left * volume / (output.records + _PRIOR_RECORDS)
+    record = float(np.abs(mean).sum() / volume) if volume else 0.0
+    total = float(mean.sum() - own.sum())
+    total = total if signed else max(total, 0.0)
+
+    if novelty == 0:
+        missing = typical - own if signed else np.maximum(typical - own, 0)
+    else:
+        missing = left * typical
+    if method is Method.MEDIAN:
+        # A key that the straggler has repeated is likely to be its own subject.
+        repeats = growth * np.sign(own) * np.maximum(np.abs(own) - record, 0)
+        larger = np.abs(repeats) > np.abs(missing)
+        missing += _MEDIAN_TRUST * novelty * (repeats - missing) * larger
+    else:
+        missing += _MEAN_TRUST * novelty * (growth * own - missing)
+        if not signed and missing.any():
+            missing *= total / missing.sum()
+
+    variance = (left * output.size) ** 2 * table.variance(weights)
+    variance += record * (np.abs(missing) + record) + (novelty * growth * own) ** 2
+    return Estimate(missing, variance, record**2, total, record * volume)
 
 
 @dataclass(frozen=True)
 class Case:
+    """A straggler to estimate: what it has sent, and whom it resembles."""
+
     output: Output
     likeness: Likeness | None
     """From the switch. Without it, the likeness is worked out here."""
 
 
+@dataclass(eq=False, repr=False)
 class Panel:
-    def __init__(
-        self,
-        donors: Mapping[int, Output],
-        cases: Sequence[Case],
-        method: Method,
-        hash_threshold: int,
-    ) -> None:
-        self._donors = donors
-        self._method = method
-        self._threshold = hash_threshold
-        self.table = DonorTable(list(donors.values()), (k for c in cases for k in c.output.values))
-        self.likenesses = [self._usable(case) for case in cases]
-        self._outputs = [case.output for case in cases]
+    """Estimates the stragglers that share a set of donors, and rehearses that on the donors."""
+
+    donors: Mapping[int, Output]
+    cases: Sequence[Case]
+    method: Method
+    hash_threshold: int
+
+    def __post_init__(self) -> None:
+        self._outputs = [case.output for case in self.cases]
+        own_keys = (key for output in self._outputs for key in output.values)
+        self.table = DonorTable(list(self.donors.values()), own_keys)
+        self.likenesses = [self._usable(case) for case in self.cases]
 
     def estimates(self) -> Iterator[tuple[Estimate, int]]:
-        """Each with the number of stragglers that it is for. Silent ones are often alike."""
+        """Yields each estimate with its number of stragglers, since silent ones can share one."""
         cases = list(zip(self._outputs, self.likenesses, strict=True))
         silent = Counter((output.size, likeness) for output, likeness in cases if not output.values)
         for (size, likeness), stragglers in silent.items():
@@ -55,15 +121,15 @@ class Panel:
                 yield self._estimate(output, likeness), 1
 
     def rehearse(self, prefix_of: Callable[[int, int], Output], sums: Vector) -> list[Rehearsal]:
-        """`prefix_of` gives a donor's first records, and `sums` the whole job's, by table key."""
-        if len(self._donors) < MIN_REHEARSALS:
+        """Estimates donors from `prefix_of`, their first records. `sums` is the job's, by key."""
+        if len(self.donors) < MIN_REHEARSALS:
             return []
         large = self._large_keys(sums)
-        density = np.mean([donor.records / donor.size for donor in self._donors.values()])
+        density = np.mean([donor.records / donor.size for donor in self.donors.values()])
         rehearsals = []
-        for turn, task in enumerate(list(self._donors)[:_MAX_REHEARSALS]):
+        for turn, task in enumerate(list(self.donors)[:_MAX_REHEARSALS]):
             model = turn % len(self._outputs)
-            output, whole = self._outputs[model], self._donors[task]
+            output, whole = self._outputs[model], self.donors[task]
             progress = output.records / (density * output.size) if density else 0.0
             prefix = prefix_of(task, round(min(progress, 1.0) * whole.records))
             likeness = self._compare(prefix, without=task)
@@ -76,19 +142,14 @@ class Panel:
             scale = float(np.abs(truth).sum()) or 1.0
             total_error = truth.sum() - sum(prefix.values.values()) - guess.missing_total
             share_error = float(np.abs(error).sum()) / scale
-            rehearsals.append(
-                Rehearsal(
-                    error[large],
-                    guess.variance[large],
-                    total_error / (guess.volume or scale),
-                    share_error,
-                )
-            )
+            total_error /= guess.volume or scale
+            variance = guess.variance[large]
+            rehearsals.append(Rehearsal(error[large], variance, total_error, share_error))
         return rehearsals
 
     def _large_keys(self, sums: Vector) -> NDArray[np.intp]:
         sizes = np.abs(sums)
-        donors = self._donors.values()
+        donors = self.donors.values()
         magnitude = sum(abs(value) for donor in donors for value in donor.values.values())
         record = magnitude / max(sum(donor.records for donor in donors), 1)
         wanted = max(int((sizes >= _LARGE_RECORDS * record).sum()), _MIN_LARGE_KEYS)
@@ -96,23 +157,23 @@ class Panel:
 
     def _estimate(self, output: Output, likeness: Likeness) -> Estimate:
         shares = dict(likeness.weights)
-        vector = np.array([shares.get(task, 0.0) for task in self._donors])
+        vector = np.array([shares.get(task, 0.0) for task in self.donors])
         straggler = Straggler(output, vector / vector.sum(), likeness.novelty)
-        return estimate(self.table, straggler, self._method)
+        return estimate(self.table, straggler, self.method)
 
     def _usable(self, case: Case) -> Likeness:
         given = case.likeness
-        if given and any(share > 0 and task in self._donors for task, share in given.weights):
+        if given and any(share > 0 and task in self.donors for task, share in given.weights):
             return given
         return self._compare(case.output)
 
     def _compare(
         self, output: Output, without: int | None = None, *, twins: bool = True
     ) -> Likeness:
-        """What the switch would have found, from the same sample of keys."""
-        sample = {key for key in output.values if zlib.crc32(key) < self._threshold}
-        others = {task: donor for task, donor in self._donors.items() if task != without}
+        """Returns the likeness that the switch would have found, from the same sample of keys."""
+        sample = {key for key in output.values if zlib.crc32(key) < self.hash_threshold}
+        others = {task: donor for task, donor in self.donors.items() if task != without}
         shared = {task: len(sample & donor.values.keys()) for task, donor in others.items()}
         if not twins:
             shared = {task: keys for task, keys in shared.items() if keys < len(sample)} or shared
-        return weights.likeness(shared, len(sample), self._method)
+        return weights.likeness(shared, len(sample), self.method)
