@@ -118,4 +118,4 @@ def _run_on_fabric(folder: Path, fabric: Fabric) -> Result:
     with local_engine(job) as make_pool:
         master, reduction = drive(replace(job, splits=splits), fabric, make_pool)
     report = make_report(master, reduction, splits, job.settings, job.began_at, time.monotonic())
-    return Result(report, reduction.lines)
+    return Result(report, reduction.blocks)

@@ -104,3 +104,10 @@ def is_stream(name: str) -> bool:
 
 def _resolve(name: str) -> Path:
     return Path(os.path.realpath(name))
+
+
+def check_version(name: str, kind: str, found: object, version: int) -> None:
+    """Refuses a stored file of another format version."""
+    if found not in (version, str(version)):
+        problem = f"{name} is a {kind} of version {found!r:.20}"
+        raise InputError(f"{problem}, and this release reads version {version}. Upgrade approxsw")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from approxsw.cli.display.progress import progress_display
+from approxsw.cli.display import progress_display
 from approxsw.cli.display.terminal import plural, say
 from approxsw.cli.options import declared
 from approxsw.errors import InputError

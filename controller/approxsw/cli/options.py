@@ -8,7 +8,6 @@ from typing import Annotated, Any, TypeVar, get_args, get_origin
 from typer import Option, Typer
 from typer.core import TyperCommand
 
-from approxsw.options.declaration import Usage
 from approxsw.options.run import EVERYDAY, RunOptions
 
 _F = TypeVar("_F", bound=Callable[..., Any])
@@ -33,9 +32,9 @@ def run_parameters() -> Iterator[Parameter]:
 
 
 def _option(name: str, heading: str | None) -> Any:
-    usage: Usage = _FIELDS[name].metadata["usage"]
-    flags = usage.flags or [f"--{name.replace('_', '-')}"]
-    return Option(*flags, metavar=usage.metavar, help=usage.help, rich_help_panel=heading)
+    usage = dict(_FIELDS[name].metadata)
+    flags = usage.pop("flags") or [f"--{name.replace('_', '-')}"]
+    return Option(*flags, **usage, rich_help_panel=heading)
 
 
 def _typed_as(annotation: Any) -> Any:

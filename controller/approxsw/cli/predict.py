@@ -34,7 +34,7 @@ _SHOWN_FEATURES = 8
 @app.command()
 def train(
     reports: Annotated[
-        list[str], Argument(metavar="REPORT.json...", help="From approxsw run --report.")
+        list[str], Argument(metavar="REPORT.json", help="From approxsw run --report.")
     ],
     output: Annotated[str, Option("-o", "--output", metavar="MODEL", help="The model's file.")],
     recall: Recall = RECALL,
@@ -62,7 +62,7 @@ def evaluate(
     files: Annotated[
         list[str],
         Argument(
-            metavar="[MODEL] REPORT.json...",
+            metavar="[MODEL] REPORT.json",
             help="Without a model, each job is judged by one that is trained on the others.",
         ),
     ],

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 from typer import Argument, Exit, Option
 
 from approxsw.cli import BEGAN_AT
-from approxsw.cli.display.progress import progress_display
+from approxsw.cli.display import progress_display
 from approxsw.cli.display.summary import summarise
 from approxsw.cli.display.terminal import say
 from approxsw.cli.options import run_parameters

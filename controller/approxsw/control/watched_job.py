@@ -165,7 +165,8 @@ class WatchedJob:
         """Steps the policy on this round's readings, and carries out its decisions."""
         for group in self.groups.values():
             group.end_round(now)
-        totals = self._round_totals or self.totals
+        state = self._round_totals or self.totals
+        totals = state.open_tasks, state.input_bytes, state.proxied_bytes
         snapshot = take_snapshot(now, self.groups, totals, self.decisions.suspects, self.ordered)
         for packet in glimpse_packets(self.id, self._glimpse_reader.end_round(snapshot)):
             self._to_master(packet)

@@ -1,21 +1,12 @@
 """How an option is declared. The command line and `approxsw.run` are both made from these."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any, NamedTuple, Self
-
-
-class Usage(NamedTuple):
-    """How the command line shows and reads an option."""
-
-    metavar: str | None
-    help: str
-    flags: tuple[str, ...]
-    """Its spellings, where the name with dashes is not the only one."""
+from typing import Any, Self
 
 
 def option(default: object, metavar: str | None, help: str, *flags: str) -> Any:
-    """Declares a field of a group as an option. One without a `metavar` takes no value."""
-    return field(default=default, metadata={"usage": Usage(metavar, help, flags)})
+    """Declares a field as an option. `flags` replace the spelling that its name would give."""
+    return field(default=default, metadata={"metavar": metavar, "help": help, "flags": flags})
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Set
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from approxsw.policy.snapshot import Snapshot, Task
 from approxsw.wire.constants import BANK_SLOTS
@@ -18,17 +18,6 @@ class Reading(NamedTuple):
     age: float
     consumed: float
     congested: bool
-
-
-class JobTotals(Protocol):
-    """The master's counts over the whole job."""
-
-    @property
-    def open_tasks(self) -> int: ...
-    @property
-    def input_bytes(self) -> int: ...
-    @property
-    def proxied_bytes(self) -> int: ...
 
 
 class TrackedGroup(ABC):
@@ -70,20 +59,15 @@ class TrackedGroup(ABC):
 def take_snapshot(
     now: float,
     groups: Mapping[int, TrackedGroup],
-    totals: JobTotals,
+    totals: tuple[int, int, int],
     suspects: Set[int],
     ordered: Set[int] = frozenset(),
 ) -> Snapshot:
-    """Returns the job as it now stands. Only suspects and ordered tasks get their shared keys."""
+    """Returns the job as it now stands. `totals` are its open tasks, input and proxied bytes."""
     news = [group.advance(now) for group in groups.values()]
     wanted = (task for task in suspects | ordered if group_of(task) in groups)
-    return Snapshot(
-        running=[task for running, _ in news for task in running],
-        just_finished=[task for _, finished in news for task in finished],
-        groups={number: group.tasks for number, group in groups.items()},
-        shared_keys={task: groups[group_of(task)].shared_keys(task) for task in wanted},
-        open_tasks=totals.open_tasks,
-        input_bytes=totals.input_bytes,
-        proxied_bytes=totals.proxied_bytes,
-        ordered=ordered,
-    )
+    running = [task for running, _ in news for task in running]
+    just_finished = [task for _, finished in news for task in finished]
+    tasks = {number: group.tasks for number, group in groups.items()}
+    shared_keys = {task: groups[group_of(task)].shared_keys(task) for task in wanted}
+    return Snapshot(running, just_finished, tasks, shared_keys, *totals, ordered)

@@ -7,7 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from approxsw.errors import InputError
-from approxsw.files import PathName
+from approxsw.files import PathName, check_version
 from approxsw.job.input.sources import reading
 from approxsw.policy.policy import ROUND_SECONDS
 from approxsw.prediction.predictor import Guess, Predictor, Tree
@@ -40,11 +40,7 @@ def load_predictor(path: PathName) -> Predictor:
         raise NotAPredictorError(f"{foreign}: {error}") from None
     if not isinstance(document, dict) or document.get("format") != FORMAT:
         raise NotAPredictorError(f"{name} is not a predictor's model. {remedy}")
-    if document.get("version") not in (VERSION, str(VERSION)):
-        raise InputError(
-            f"{name} is a model of version {document.get('version')!r:.20}, and this release "
-            f"reads version {VERSION}. Upgrade approxsw"
-        )
+    check_version(name, "model", document.get("version"), VERSION)
     try:
         return _predictor(document)
     except KeyError as error:

@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from approxsw.errors import InputError
-from approxsw.files import PathName
+from approxsw.files import PathName, check_version
 from approxsw.job.input.sources import reading
 from approxsw.reports.model import VERSION, Report
 
@@ -27,11 +27,7 @@ def load_report(path: PathName) -> Report:
         raise damaged(error) from None
     if not isinstance(document, dict) or "version" not in document:
         raise damaged("it has no version")
-    if document["version"] not in (VERSION, str(VERSION)):
-        raise InputError(
-            f"{name} is a report of version {document['version']!r:.20}, and this release reads "
-            f"version {VERSION}. Upgrade approxsw"
-        )
+    check_version(name, "report", document["version"], VERSION)
     try:
         report = TypeAdapter(Report).validate_python(document)
     except ValidationError as error:

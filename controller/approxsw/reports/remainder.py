@@ -95,7 +95,7 @@ def make_remainder(
     if sums_in_file:
         sums = _IN_FILE + sha256_of(reduction.finished_blocks)
     else:
-        sums = base64.b64encode(zlib.compress(reduction.finished_lines or b"", 1)).decode()
+        sums = base64.b64encode(zlib.compress(b"".join(reduction.finished_blocks), 1)).decode()
     output = output_sha256(reduction.blocks) if reduction.summed else sha256_of(reduction.blocks)
     return Remainder(recipe, inputs, output, tasks, sums).sealed()
 

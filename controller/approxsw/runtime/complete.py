@@ -55,7 +55,9 @@ def complete(
         raise InputError(f"{report} has no remainder to complete. Run the job again with --report")
     recipe, report_path = remainder.recipe, os.path.realpath(report)
     sums_beside = os.path.abspath(report)
-    destination = recipe.output if output is None else _absolute(os.fspath(output))
+    destination = recipe.output if output is None else os.fspath(output)
+    if output is not None and destination != STDOUT:
+        destination = os.path.join(os.getcwd(), output)
     destinations = [] if destination is None else [destination]
 
     folder = recipe.folder if os.path.isdir(recipe.folder) else os.curdir
@@ -123,10 +125,6 @@ def _mapper(recipe: Recipe, given: str | MapFunction | None) -> str | MapFunctio
     if recipe.mapper and given is None:
         log.info("the report's mapper is: %s", recipe.mapper)
     return given or recipe.mapper
-
-
-def _absolute(name: str) -> str:
-    return name if name == STDOUT else os.path.join(os.getcwd(), name)
 
 
 def _unchanged_sources(

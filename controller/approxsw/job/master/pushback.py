@@ -67,7 +67,8 @@ class PushbackWatcher:
         for task in (task for group in groups.values() for task in group.open_tasks):
             record = self._ledger.tasks[task.id]
             task.proxied = record.unwatched or record.closed_at is not None
-        snapshot = take_snapshot(now, groups, self._ledger, self.decisions.suspects)
+        totals = self._ledger.open_tasks, self._ledger.input_bytes, self._ledger.proxied_bytes
+        snapshot = take_snapshot(now, groups, totals, self.decisions.suspects)
         self._running = {task.id for task in snapshot.running}
         self._glimpses.observe(snapshot)
         self.new_glimpses = {}

@@ -166,11 +166,3 @@ class Reduction:
     reducers: int = 1
     reported: Reported = field(default_factory=Reported)
     spilled_bytes: int = 0
-
-    @property
-    def lines(self) -> bytes:
-        return b"".join(self.blocks)
-
-    @property
-    def finished_lines(self) -> bytes | None:
-        return b"".join(self.finished_blocks) or None

@@ -3,7 +3,6 @@
 import hashlib
 import struct
 
-from approxsw.job.records.sums import Sums
 from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.geometry import SUME
@@ -64,13 +63,12 @@ class Copies:
             self._packets[identity] = copy.batch, start, self._lines.size
             self.records += copy.batch
 
-    def spend(self, budget: float, sums: Sums | Log) -> dict[int, int]:
+    def spend(self, budget: float, sums: Log) -> dict[int, int]:
         """Adds the earliest copies that fit in `budget` records. Returns the records by donor."""
-        add = sums.append if isinstance(sums, Log) else sums.add_lines
         taken: dict[int, int] = {}
         for (donor, _), (records, start, end) in self._packets.items():
             if records <= budget:
                 budget -= records
                 taken[donor] = taken.get(donor, 0) + records
-                add(b"".join(self._lines.between(start, end)))
+                sums.append(b"".join(self._lines.between(start, end)))
         return taken

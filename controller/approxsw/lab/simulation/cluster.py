@@ -144,7 +144,7 @@ class SimulatedJob:
         report = make_report(
             self.master, reduction, splits, self._settings, self._began_at, self._ended_at
         )
-        return Result(report, reduction.lines)
+        return Result(report, reduction.blocks)
 
     def split(self, task: int, parts: int) -> None:
         """Splits a task, as if a predictor had chosen it."""

@@ -34,12 +34,11 @@ class ForkedPool(Pool):
     def __init__(
         self, serve: Callable[[Site, Channel], None], sites: Sequence[Site], places: int
     ) -> None:
-        self.places = places
+        super().__init__(places)
         self._serve = serve
         self._sites = cycle(sites)
         self._one_host = len(sites) == 1
         self._children: list[Child] = []
-        self._idle: list[Worker] = []
 
     @property
     def has_worker(self) -> bool:
@@ -56,13 +55,6 @@ class ForkedPool(Pool):
             raise JobError(f"cannot start a worker: {error.strerror}. Lower --workers") from None
         self._children.append(child)
         return Worker(child.channel, site.name, partial(self._reap, child))
-
-    def give_back(self, worker: Worker) -> None:
-        self._idle.append(worker)
-
-    def drop(self, worker: Worker) -> None:
-        if worker in self._idle:
-            self._idle.remove(worker)
 
     def close(self) -> None:
         for child in self._children:

@@ -1,9 +1,10 @@
 """Where a job's workers come from."""
 
+from collections import deque
 from collections.abc import Callable, MutableSequence, Sequence
 from dataclasses import dataclass
 from selectors import BaseSelector
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from approxsw.job.processes import Channel
 from approxsw.job.spec.commands import Mapper
@@ -34,28 +35,35 @@ class Worker:
     """It is ours for one attempt at a time, and says when it is ready for another."""
 
 
-class Pool(Protocol):
-    """A source of workers, which the master takes for an attempt and then gives back."""
+class Pool:
+    """Idle workers, which the master takes for an attempt and gives back. Subclasses add them."""
 
-    places: int
-    """How many unmarked tasks may run at once."""
+    def __init__(self, places: int = 0) -> None:
+        self.places = places
+        """How many unmarked tasks may run at once."""
+        self._idle: deque[Worker] = deque()
 
     @property
-    def has_worker(self) -> bool: ...
+    def has_worker(self) -> bool:
+        return bool(self._idle)
 
     def take(self, avoid: str | None) -> Worker:
         """Returns a worker, if possible not on the host `avoid`, which may be at fault."""
+        return pop_worker(self._idle, avoid) or self._idle.pop()
 
-    def give_back(self, worker: Worker) -> None: ...
+    def give_back(self, worker: Worker) -> None:
+        self._idle.append(worker)
 
     def drop(self, worker: Worker) -> None:
         """Forgets a worker that has died."""
+        if worker in self._idle:
+            self._idle.remove(worker)
 
     def expect(self, running: int, waiting: int) -> None:
         """Tells of the job's attempts, for a pool that must ask for its workers in advance."""
-        return
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Ends the workers."""
 
 
 PoolFactory = Callable[[Welcome, BaseSelector], Pool]

@@ -16,15 +16,15 @@ import approxsw
 from approxsw.errors import InputError, JobError
 from approxsw.options.placement import Addresses
 from approxsw.runtime.engines.dask.task import make_task
-from approxsw.runtime.engines.pool import Welcome, Worker
-from approxsw.runtime.engines.remote.pool import Listener, RemotePool
+from approxsw.runtime.engines.pool import Pool, Welcome, Worker
+from approxsw.runtime.engines.remote.pool import Listener
 
 _SCHEDULER_GONE = "Dask's scheduler has gone, or has cancelled the job's tasks"
 
 log = logging.getLogger(__name__)
 
 
-class DaskPool(RemotePool):
+class DaskPool(Pool):
     """Workers lent by Dask tasks. The master picks each one's attempt, so backups can go first."""
 
     def __init__(
@@ -36,7 +36,7 @@ class DaskPool(RemotePool):
         welcome: Welcome,
         selector: selectors.BaseSelector,
     ) -> None:
-        super().__init__()
+        super().__init__(places)
         secret = secrets.token_hex(32)
         key = secret.encode()
         self._listener = Listener(addresses.listen, welcome, key, selector, self._admit, _dumps)
@@ -45,7 +45,6 @@ class DaskPool(RemotePool):
         if not client.nthreads():
             log.info("waiting for a worker to join the Dask cluster")
         self._client = client
-        self.places = places
         self._spares = spares
         self._futures: set[Any] = set()
 

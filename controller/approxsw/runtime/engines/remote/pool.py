@@ -15,7 +15,7 @@ from multiprocessing import AuthenticationError
 
 from approxsw.errors import InputError, JobError
 from approxsw.job.spec import shipping
-from approxsw.runtime.engines.pool import Pool, Welcome, Worker, pop_worker
+from approxsw.runtime.engines.pool import Pool, Welcome, Worker
 from approxsw.runtime.engines.remote import handshake
 from approxsw.runtime.engines.remote.handshake import Role
 from approxsw.wire.packet import Address
@@ -86,28 +86,7 @@ class Listener:
         self.hand_over(partial(self._admit, worker, role))
 
 
-class RemotePool(Pool):
-    """A pool whose workers come to it."""
-
-    def __init__(self) -> None:
-        self._idle: deque[Worker] = deque()
-
-    @property
-    def has_worker(self) -> bool:
-        return bool(self._idle)
-
-    def take(self, avoid: str | None) -> Worker:
-        return pop_worker(self._idle, avoid) or self._idle.pop()
-
-    def give_back(self, worker: Worker) -> None:
-        self._idle.append(worker)
-
-    def drop(self, worker: Worker) -> None:
-        if worker in self._idle:
-            self._idle.remove(worker)
-
-
-class JoinedPool(RemotePool):
+class JoinedPool(Pool):
     """Workers started by hand. Each place has a spare, for while a straggler holds the first."""
 
     def __init__(
@@ -116,7 +95,6 @@ class JoinedPool(RemotePool):
         super().__init__()
         self._listener = Listener(address, welcome, handshake.secret(), selector, self._admit)
         self._most_places = most_places
-        self.places = 0
         self._alive = 0
         relay = welcome.sites[0].next_hop if welcome.sites else None
         log.info("waiting for: approxsw worker %s:%d", *(relay or address))
