@@ -79,7 +79,7 @@ def mapper(line):
     if os.environ["mapreduce_task_attempt_id"].endswith("3_0"):
         time.sleep(600)
     yield line, 1
-result = approxsw.run("in", report="r.json", mapper=mapper, tasks=4, workers=4)
+result = approxsw.run("in", report="r.json", mapper=mapper, tasks=4, workers=4, method="median")
 print(result.exact, approxsw.complete("r.json", mapper=mapper).sums)
 """
     shell.write("in", "a\nb\nc\nd\n")
@@ -140,6 +140,7 @@ def test_an_input_that_changes_in_mid_job_costs_no_result_but_is_not_completed(s
         shell.write(f"in/{task}", "a\t1\n")
     stick = f"cat > /dev/null; {change}; sleep 600"
     mapper = f"sh -c 'case $mapreduce_task_attempt_id in *2_0) {stick};; esac; cat'"
-    shell("run", "in", "-o", "out", "--mapper", mapper, "--workers", 4, "--report", "r")
+    options = "--workers", 4, "--report", "r", "--method", "median"
+    shell("run", "in", "-o", "out", "--mapper", mapper, *options)
     assert shell.read("out") == b"a\t4\n"
     assert "the input in/2 has" in shell("complete", "r", status=2)[1]

@@ -8,9 +8,9 @@ from approxsw.lab import workload
 from tests.support.jobs import TEXTS, sequential, stuck_once_mapper
 
 
-def test_the_default_estimates_a_straggler_from_its_twin(shell):
+def test_the_median_estimates_a_straggler_from_its_twin(shell):
     workload.write_inputs(TEXTS[:4] * 2, shell.folder / "in")
-    options = "--mapper", workload.paced_command(2, [1]), "--workers", 8
+    options = "--mapper", workload.paced_command(2, [1]), "--workers", 8, "--method", "median"
     stdout, stderr = shell("run", "in", "-o", "-", *options)
     assert stdout == sequential(*TEXTS[:4] * 2)
     assert "Proxied task 1 by median" in stderr and "estimated from mostly task 5" in stderr

@@ -121,6 +121,10 @@ def test_the_output_keeps_its_link_and_its_mode(shell):
 @pytest.mark.slow
 def test_the_demo_compares_waiting_with_the_methods(shell):
     rows = {line[:16].strip(): line[16:].split() for line in shell("demo")[0].decode().splitlines()}
-    assert rows["wait"][2:] == rows["backup"][2:] == ["0%", "none"]
-    assert rows["median"][2:] == ["0%", "2,", "13"]
-    assert all(rows[method][3:] == ["2,", "13"] for method in ("drop", "random", "similarity"))
+    exact = "wait", "auto", "median", "--splittable", "whole backup"
+    assert [rows[method][2] for method in exact] == ["0%"] * 5
+    fates = {method: " ".join(row[3:]) for method, row in rows.items()}
+    for method in ("drop", "random", "similarity", "median"):
+        assert fates[method] == "2 proxied, 13 proxied"
+    assert "2 backed up, 13 backed up" in fates["auto"] and "5 dealt out" in fates["--splittable"]
+    assert "5 backed up in vain" in fates["whole backup"]

@@ -32,6 +32,9 @@ class Bench:
     def places(self):
         return 16
 
+    def has_core_beside(self, attempt):
+        return True
+
     def start(self, attempt, *_):
         self.started.append(attempt)
 
@@ -71,7 +74,8 @@ def test_parts_win_only_when_the_last_completes_and_then_the_original_is_ended()
         bench.send(Kind.COMPLETION, 0, number)
     assert bench.tasks[0].running and not bench.terminated
     bench.send(Kind.COMPLETION, 0, 2)
-    assert bench.tasks[0].winner.attempts == [1, 2, 3] and bench.terminated == [Attempt(0, 0)]
+    assert [part.attempt for part in bench.tasks[0].winner.parts] == [1, 2, 3]
+    assert bench.terminated == [Attempt(0, 0)]
 
 
 def test_an_attempt_that_has_failed_cannot_win_with_a_late_completion():

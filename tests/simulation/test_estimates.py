@@ -148,6 +148,13 @@ def test_a_time_limit_fails_on_time_rather_than_break_a_promise(settings, reason
     assert cluster.clock.now == 4.5
 
 
+@pytest.mark.parametrize("method", [Method.WAIT, Method.BACKUP])
+def test_an_exact_method_fails_at_its_time_limit_however_little_is_left(method):
+    scripts = [*with_stragglers(15, (), seconds=1), task(seconds=60)]
+    with pytest.raises(JobError, match=r"6% of the input .* must be exact"):
+        run(scripts, Settings(method), finish_within=4)
+
+
 def test_with_no_finished_task_the_intervals_have_no_end():
     settings = replace(MEDIAN, max_proxied=1)
     result = run(with_stragglers(2, (), seconds=9), settings, finish_within=2, intervals=True)

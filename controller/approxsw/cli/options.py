@@ -26,7 +26,9 @@ def run_parameters() -> Iterator[Parameter]:
         heading = None if name in EVERYDAY else str(group.__doc__).rstrip(".")
         kind, default = _typed_as(_FIELDS[name].type), _FIELDS[name].default
         # Other defaults, such as a size in bytes, are not what one types. The API fills them in.
-        default = default if type(default) is kind else None
+        default = (
+            kind(default) if kind in (bool, int, float, str) and isinstance(default, kind) else None
+        )
         annotation: Any = Annotated[kind | None, _option(name, heading)]
         yield Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 

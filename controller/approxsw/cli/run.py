@@ -3,7 +3,7 @@
 from inspect import signature
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from approxsw.cli import BEGAN_AT
 from approxsw.cli.display import progress_display
@@ -15,11 +15,13 @@ from approxsw.runtime import api
 EXAMPLES = """\b
 Examples:
   approxsw run books/ -o counts.txt
-  approxsw run 'logs/*.gz' -o - --mapper ./statuses.py --workers 16
+  approxsw run 'logs/*.gz' -o - --mapper ./statuses.py --splittable --workers 16
   approxsw run logs/ -o out.txt --mapper ./map.py --reducer ./reduce.py
-  approxsw run logs/ -o out.txt --intervals --finish-within 60 --report job.json
+  approxsw run logs/ -o out.txt --max-error 0.05 --intervals --report job.json
 """
 _APPROXIMATE_STATUS = 3
+# Typer passes its context by this parameter's type. A program that calls `run` has none.
+_NO_CONTEXT: Any = None
 
 
 def run(
@@ -33,10 +35,11 @@ def run(
     fail_if_approximate: Annotated[
         bool, Option("--fail-if-approximate", help="Exit with 3 if the result is approximate.")
     ] = False,
+    context: Context = _NO_CONTEXT,
     **options: Any,
 ) -> None:
     """Run a job through the switch. It writes each key's sum, or the reducer's output."""
-    given = {name: value for name, value in options.items() if value is not None}
+    given = {name: value for name, value in options.items() if _was_given(name, value, context)}
     with progress_display() as on_progress:
         result = api.run(inputs, output, **given, on_progress=on_progress, began_at=BEGAN_AT)
     say(summarise(result.report))
@@ -44,7 +47,12 @@ def run(
         raise Exit(_APPROXIMATE_STATUS)
 
 
-_inputs, _output, _fail, _ = signature(run).parameters.values()
-_parameters = [_inputs, _output, *run_parameters(), _fail.replace(kind=_fail.KEYWORD_ONLY)]
+def _was_given(name: str, value: object, context: Context | None) -> bool:
+    source = context and context.get_parameter_source(name)
+    return value is not None and not (source and source.name == "DEFAULT")
+
+
+_inputs, _output, *_own, _ = signature(run).parameters.values()
+_parameters = [_inputs, _output, *run_parameters(), *(p.replace(kind=p.KEYWORD_ONLY) for p in _own)]
 vars(run)["__signature__"] = signature(run).replace(parameters=_parameters)
 run.__annotations__ = {parameter.name: parameter.annotation for parameter in _parameters}

@@ -15,6 +15,8 @@ class TaskGroup(TrackedGroup):
         self._bank_slots = bank_slots
         self.state: GroupState = opening.state
         self.restarted = 0
+        self.parts: dict[int, tuple[int, int]] = {}
+        """For each task that runs in parts, those that have finished and all of them."""
         self.serial = -1
 
         self.status: Status | None = Status.NO_BANK
@@ -48,7 +50,7 @@ class TaskGroup(TrackedGroup):
         self.store_similarity(words)
         self._past_windows = self.matrix
 
-    def end_round(self, now: float) -> None:
+    def end_round(self, now: float, *, owed_is_known: bool = True) -> None:
         """Updates the tasks from this round's registers and verdicts."""
         readings = dict(progress.decode(self._words))
         for slot, task in enumerate(self.tasks):
@@ -57,7 +59,9 @@ class TaskGroup(TrackedGroup):
                 continue
             closed = bool(self._verdicts.closed & task_bit(task.id))
             if reading := readings.get(slot):
-                self.record(task, reading._replace(done=True) if closed else reading, now)
+                # One reducer's ACK clears a bit that it shares, so any congestion must then excuse.
+                owed = reading.owed or not owed_is_known
+                self.record(task, reading._replace(done=reading.done or closed, owed=owed), now)
             elif closed:  # Its totals were never seen, so it is no one's peer.
                 task.finished, task.started = True, False
 

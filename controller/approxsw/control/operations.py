@@ -69,7 +69,7 @@ class Operations:
         settings, totals = job.policy.settings, job.totals
         if task is None or not task.started:
             raise InputError(f"task {number} is not running. See approxsw ctl tasks")
-        if not settings.method.proxies:
+        if not settings.method.may_be_approximate:
             raise InputError(f"the job runs with --method {settings.method}, so it must be exact")
         proxied_bytes = totals.proxied_bytes + task.size
         if not within_budget(proxied_bytes, totals.input_bytes, settings.max_proxied):

@@ -6,6 +6,9 @@ from collections.abc import Iterator
 from approxsw.policy.tracking import Reading
 from approxsw.wire.constants import ALL_CONSUMED
 
+OWED_BITS = 16
+"""A slot has this many bits for the reducers that owe it an ACK. Further reducers share them."""
+
 
 def decode(words: bytes) -> Iterator[tuple[int, Reading]]:
     """Yields each slot whose task has started."""

@@ -14,6 +14,7 @@ from approxsw.pipeline.entities import Entry, Group
 from approxsw.policy.snapshot import Task
 from approxsw.topology.model import mac_text
 from approxsw.wire.constants import Outcome
+from approxsw.wire.messages import group_of
 
 Row = dict[str, Any]
 
@@ -54,21 +55,25 @@ def tasks(jobs: Iterable[WatchedJob]) -> Iterator[Row]:
     for job in jobs:
         for task in (task for group in job.groups.values() for task in group.tasks):
             donors = job.decisions.copies.get(task.id, {})
+            parts = job.groups[group_of(task.id)].parts.get(task.id)
             yield {
                 "job": job_name(job.id),
                 "task": task.id,
                 "state": task_state(job, task),
                 "records": task.records,
                 "seconds": round(task.age, 3),
+                "parts": parts and {"finished": parts[0], "all": parts[1]},
                 "donors": {donor: round(p, 4) for donor, p in donors.items() if p},
             }
 
 
 def task_state(job: WatchedJob, task: Task) -> str:
     """Returns the word for a task's state, such as "running" or "marked"."""
+    done, parts = job.groups[group_of(task.id)].parts.get(task.id, (0, 0))
     states = {
-        "proxied": task.id in job.proxied,
-        "finished": task.finished,
+        "proxied": task.id in job.proxied and not 0 < done == parts,
+        "finished": task.finished or 0 < done == parts,
+        "in parts": parts > 0,
         "marked": task.id in job.decisions.marked,
         "suspect": task.id in job.decisions.suspects,
         "running": task.started,

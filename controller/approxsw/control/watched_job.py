@@ -4,7 +4,7 @@ import logging
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
-from approxsw.control import closing
+from approxsw.control import closing, progress
 from approxsw.control.duplication import Duplication
 from approxsw.control.glimpses import GlimpseReader
 from approxsw.control.group import TaskGroup
@@ -80,6 +80,7 @@ class WatchedJob:
         group.restarted |= opening.restarted
         if serial > group.serial:
             group.serial, group.state = serial, opening.state
+            group.parts = {group.first_task + slot: (done, n) for slot, done, n in opening.parts}
 
         if proxied := set(messages.tasks_in(group.state.proxied, group.first_task)) - self.proxied:
             log.info("job %016x: the master has given up %s", self.id, sorted(proxied))
@@ -164,7 +165,7 @@ class WatchedJob:
     def end_round(self, now: float) -> None:
         """Steps the policy on this round's readings, and carries out its decisions."""
         for group in self.groups.values():
-            group.end_round(now)
+            group.end_round(now, owed_is_known=self.demand.reducers <= progress.OWED_BITS)
         state = self._round_totals or self.totals
         totals = state.open_tasks, state.input_bytes, state.proxied_bytes
         snapshot = take_snapshot(now, self.groups, totals, self.decisions.suspects, self.ordered)

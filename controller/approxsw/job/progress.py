@@ -15,6 +15,8 @@ class RunningTask:
     marked: bool
     status: str | None = None
     """Its mapper's latest status line."""
+    parts: tuple[int, int] | None = None
+    """If it is running in parts, how many have finished, and how many there are."""
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,11 @@ def command(seconds_a_line: float, times_longer: float = 1) -> str:
     return shlex.join([*script, str(seconds_a_line), str(times_longer)])
 
 
+def as_lines(words: list[str], count: int, first_word: str) -> str:
+    """Returns the words as `count` lines, each of which begins with `first_word`."""
+    return "".join(f"{first_word} {' '.join(words[n::count])}\n" for n in range(count))
+
+
 def main() -> None:
     """Writes the words of stdin as Map output, and sleeps for each line's time."""
     due_at = time.monotonic()

@@ -53,10 +53,10 @@ def choose_settings(
 def choose_method(
     name: str, *, paper: bool = False, sums: bool = True, exact: bool = False
 ) -> Method:
-    """Returns the method of this name. This is the one place that resolves `auto`."""
+    """Returns the method of this name. For `auto`, it is the one to use if estimates are wanted."""
     # Copied records would corrupt a join or an index.
     auto = Method.BACKUP if exact or not sums else Method.SIMILARITY if paper else Method.MEDIAN
-    methods = {"auto": auto} | {str(method): method for method in Method}
+    methods = {"auto": auto} | {str(m): m for m in Method if m is not Method.AUTO}
     if (method := methods.get(name.lower())) is None:
         raise InputError(f"--method {name} is unknown. Choose from {', '.join(methods)}")
     if method.estimates and not sums:

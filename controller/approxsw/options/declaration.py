@@ -4,6 +4,10 @@ from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
 
+class Unset(float):
+    """A default number that can be told from the same number given by the user."""
+
+
 def option(default: object, metavar: str | None, help: str, *flags: str) -> Any:
     """Declares a field as an option. `flags` replace the spelling that its name would give."""
     return field(default=default, metadata={"metavar": metavar, "help": help, "flags": flags})

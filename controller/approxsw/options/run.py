@@ -1,9 +1,10 @@
 """The options of `approxsw run`, and what they come to when they are taken together."""
 
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import get_args
 
+from approxsw.errors import InputError
 from approxsw.files import PathName, names_of
 from approxsw.job.progress import OnProgress
 from approxsw.job.records.aggregates import Aggregate
@@ -11,13 +12,13 @@ from approxsw.job.shuffle.memory import POOL_BYTES
 from approxsw.job.spec.commands import MapFunction
 from approxsw.options import checks
 from approxsw.options.checks import STALL_TIMEOUT_SECONDS, MethodName, Size
-from approxsw.options.declaration import OptionGroup, option
+from approxsw.options.declaration import OptionGroup, Unset, option
 from approxsw.options.placement import ClusterOptions
 from approxsw.options.streaming import StreamingOptions
-from approxsw.wire.settings import Settings
+from approxsw.wire.settings import Method, Settings
 
 # `--help` shows these first, in this order.
-EVERYDAY = ("mapper", "reducer", "method", "workers", "tasks", "report")
+EVERYDAY = ("mapper", "splittable", "reducer", "method", "workers", "tasks", "report")
 _METHODS = ", ".join(get_args(MethodName))
 
 
@@ -28,12 +29,15 @@ class JobOptions(OptionGroup):
     mapper: str | MapFunction | None = option(
         None, "CMD", "Turns lines into key<TAB>value lines. [default: count words]"
     )
+    splittable: bool = option(
+        False, None, "The mapper treats each line alone, so a late task may be dealt out."
+    )
     report: PathName | None = option(None, "FILE", "Also write a report, as JSON.")
     workers: int | None = option(None, "N", "Tasks that run at once. [default: one a core]")
     tasks: int | None = option(None, "N", "Cut the input into N splits. [default: one a file]")
     encoding: str | None = option(None, "NAME", "The input's encoding. [default: utf-8]")
     stall_timeout: float = option(
-        STALL_TIMEOUT_SECONDS, "SECONDS", "Fail when nothing has moved for this long."
+        STALL_TIMEOUT_SECONDS, "SECONDS", "Give up when nothing has moved for this long."
     )
     shuffle_memory: Size = option(POOL_BYTES, "SIZE", "Each reducer's read pool. [default: 16MiB]")
     memory_limit: Size | None = option(
@@ -47,12 +51,17 @@ class StragglerOptions(OptionGroup):
 
     method: MethodName = option("auto", "NAME", f"What to do about a late task: {_METHODS}.")
     intervals: bool = option(False, None, "Add each key's 95% interval, and give the total's.")
+    max_error: float | None = option(
+        None, "SHARE", "Sample the input, and stop once the large sums are known within this share."
+    )
     finish_within: float | None = option(None, "SECONDS", "Give the best answer by then, or fail.")
     deadline: float | None = option(
         None, "SECONDS", "Stop waiting for late tasks this long after the first task ends."
     )
     max_proxied: float = option(
-        Settings.max_proxied, "SHARE", "The most of the input that may be given up and estimated."
+        Unset(Settings.max_proxied),
+        "SHARE",
+        "The most of the input that may be given up and estimated.",
     )
     theta: float = option(
         Settings.theta, "SHARE", "A task is late under this share of its peers' rate."
@@ -62,22 +71,13 @@ class StragglerOptions(OptionGroup):
     similarity_window: float | None = option(
         None, "SECONDS", "Tasks share a key only within a window of this length."
     )
-    seed: int = option(Settings.seed, "N", "Seeds the choice of copies and of what to shed.")
+    seed: int = option(Settings.seed, "N", "Seeds dealing, sampling, copies and shedding.")
     predictor: PathName | None = option(None, "MODEL", "Split the tasks that it predicts long.")
     glimpse_delay: float | None = option(
         None, "SECONDS", "Predict from this much of a task's output. [default: 0.2]"
     )
     shed: bool = option(False, None, "Under overload, let the switches keep only a sample.")
     weight: float | None = option(None, "W", "This job's worth under overload. [default: 1]")
-
-    def settings(self, aggregate: Aggregate) -> Settings:
-        """Returns the policy's settings for a job with this aggregate."""
-        # Shedding gives up exactness only under overload, unless a time is set as well.
-        only_sheds = self.shed and self.finish_within is None and self.deadline is None
-        exact, sums = self.predictor is not None or only_sheds, aggregate.estimable
-        method = checks.choose_method(self.method, paper=self.paper, sums=sums, exact=exact)
-        policy = self.seed, self.theta, self.exponent, self.max_proxied, self.deadline, self.paper
-        return checks.choose_settings(str(method), *policy, self.similarity_window, sums=sums)
 
 
 @dataclass(frozen=True)
@@ -101,3 +101,56 @@ class RunOptions(ClusterOptions, StreamingOptions, StragglerOptions, JobOptions)
         # The paper's rule takes a task that starts late for a straggler.
         all_at_once = self.by_hand or self.cluster is not None or self.paper
         return self.workers or (checks.MAX_WORKERS if all_at_once else checks.default_workers())
+
+    @property
+    def automatic(self) -> bool:
+        """True if the user has left the method to us."""
+        return self.method.lower() == "auto" and not self.paper
+
+    @property
+    def is_splittable(self) -> bool:
+        """True if the input may be dealt out. Named methods deal only when they are told to."""
+        return self.splittable or (self.mapper is None and self.automatic)
+
+    def settings(self, aggregate: Aggregate) -> Settings:
+        """Returns the policy's settings for a job with this aggregate."""
+        # Shedding gives up exactness only under overload, unless a time is set as well.
+        only_sheds = self.shed and self.finish_within is None and self.deadline is None
+        exact, sums = self.predictor is not None or only_sheds, aggregate.estimable
+        method = checks.choose_method(self.method, paper=self.paper, sums=sums, exact=exact)
+        unset = isinstance(self.max_proxied, Unset)
+        max_proxied = (
+            1.0 if unset and self.max_error and not self.paper else float(self.max_proxied)
+        )
+        policy = self.seed, self.theta, self.exponent, max_proxied, self.deadline, self.paper
+        settings = checks.choose_settings(str(method), *policy, self.similarity_window, sums=sums)
+
+        limits = self.finish_within, self.deadline, self.policy
+        wants_estimates = self.intervals or not unset or any(each is not None for each in limits)
+        stays_exact = self.automatic and method.estimates and not wants_estimates
+        return (
+            replace(settings, method=Method.AUTO)
+            if stays_exact or self.samples(method)
+            else settings
+        )
+
+    def samples(self, method: Method) -> bool:
+        """Returns whether the job works through its input in random order, to stop at any time."""
+        rivals = {
+            "--paper": self.paper,
+            "--predictor": self.predictor,
+            "--shed": self.shed,
+            "--deadline": self.deadline is not None,
+            "--policy": self.policy,
+            f"--method {method}" if not self.automatic else "a --reducer": method.estimator is None,
+        }
+        rival = next((name for name, given in rivals.items() if given), None)
+        if self.max_error is not None:
+            if not 0 < self.max_error < 1:
+                raise InputError("--max-error must be a share between 0 and 1, such as 0.05")
+            if rival:
+                raise InputError(
+                    f"--max-error estimates sums from a sample, so it does not go with {rival}"
+                )
+            return True
+        return self.finish_within is not None and self.is_splittable and not rival

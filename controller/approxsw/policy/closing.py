@@ -1,5 +1,6 @@
 """When to stop waiting for stragglers (the paper's Section III-B2)."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from approxsw.policy.pace import Pace
@@ -7,6 +8,9 @@ from approxsw.policy.peers import Peers
 from approxsw.policy.snapshot import Snapshot, Task
 
 MIN_SAVING_SECONDS = 0.25
+# A few records give no rate, and no rate is trusted to hold far beyond the time it was seen for.
+_RECORDS_FOR_A_RATE = 16
+_FURTHEST_AGES = 20
 
 
 def within_budget(proxied_bytes: int, input_bytes: int, max_proxied: float) -> bool:
@@ -23,14 +27,17 @@ def expected_records(task: Task, donors: Sequence[Task], weights: Mapping[int, f
 
 def seconds_left(pace: Pace, expected: int) -> float:
     """Estimates a task's remaining time, which is at least as long as it has been silent."""
-    missing = max(expected - pace.task.records, 0)
-    return max(missing / pace.rate if pace.rate else 0.0, pace.silence)
+    task = pace.task
+    by_output = max(expected - task.records, 0) / pace.rate if pace.rate else 0.0
+    by_input = pace.seconds * (1 - task.consumed) / task.consumed if task.consumed else math.inf
+    furthest = pace.seconds * (_FURTHEST_AGES if task.records >= _RECORDS_FOR_A_RATE else 1)
+    return min(max(by_output, pace.silence), by_input, furthest)
 
 
 def is_hopeless(pace: Pace, peers: Peers, theta: float) -> bool:
     """Returns whether a marked task has run for a typical duration, and is not catching up."""
     catching_up = pace.recent_rate > theta * peers.rate_for(pace.task.size)
-    return pace.seconds >= peers.duration and not catching_up
+    return pace.seconds >= peers.duration_for(pace.task.size) and not catching_up
 
 
 def all_or_none(

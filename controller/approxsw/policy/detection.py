@@ -33,6 +33,13 @@ def is_crawling(pace: Pace, peers: Peers, theta: float) -> bool:
     return pace.running_rate < theta / 2 * peers.rate_for(pace.task.size)
 
 
+def is_overdue(pace: Pace, peers: Peers, theta: float) -> bool:
+    """Whether a silent task is well past the age at which its peers first wrote, or ended."""
+    size = pace.task.size
+    reading = pace.input_rate and pace.input_rate >= theta * peers.input_rate_for(size)
+    return not pace.task.records and not reading and pace.seconds > peers.first_output_limit(size)
+
+
 class Race:
     """The paces of a job's tasks, kept up to date from its snapshots."""
 

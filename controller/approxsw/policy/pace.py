@@ -1,5 +1,6 @@
 """How fast one task has been going."""
 
+import math
 from collections import deque
 
 from approxsw.policy.snapshot import Task
@@ -32,6 +33,11 @@ class Pace:
     @property
     def seconds(self) -> float:
         return max(self.task.age - self.excused_seconds, _SHORTEST_SECONDS)
+
+    @property
+    def first_output_at(self) -> float:
+        """Its age at its first output. It is infinite until then."""
+        return self._first_output[0] if self._first_output else math.inf
 
     @property
     def silence(self) -> float:

@@ -11,6 +11,9 @@ SILENCE_DURATIONS = 3.0
 
 # A task that was silent for this much of its life held its output back.
 _BUFFERED_SHARE = 0.75
+_OVERDUE_DURATIONS = 1.25
+_OVERDUE_FIRST_OUTPUTS = 2
+_OVERDUE_MARGIN_SECONDS = 0.4
 
 
 class Peers:
@@ -28,6 +31,8 @@ class Peers:
 
         self.duration = median_low([pace.seconds for pace in finished] or [math.inf])
         buffered = sum(pace.longest_silence > _BUFFERED_SHARE * pace.seconds for pace in finished)
+        firsts = [pace.first_output_at for pace in everyone]
+        self._first_output = median_high(firsts or [math.inf])
         self.buffer_output = 2 * buffered > len(finished)
 
     def rate_for(self, size: int) -> float:
@@ -42,6 +47,19 @@ class Peers:
             return math.inf
         scaled = _median(pace.seconds * max(1, size / pace.task.size) for pace in self.finished)
         return max(SILENCE_FLOOR_SECONDS, SILENCE_DURATIONS * scaled)
+
+    def first_output_limit(self, size: int) -> float:
+        """How long a task may stay silent before a backup is worth its small cost."""
+        if self.buffer_output or not self._first_output < self.duration:
+            return (
+                _OVERDUE_DURATIONS * self.duration * max(1, size / self._size)
+                + _OVERDUE_MARGIN_SECONDS
+            )
+        return _OVERDUE_FIRST_OUTPUTS * self._first_output + _OVERDUE_MARGIN_SECONDS
+
+    def duration_for(self, size: int) -> float:
+        """How long a task must have run before it is given up. A much larger one gets more."""
+        return self.duration * max(1, 2 * size / self._size - 1.5)
 
     def _allowance(self, size: int) -> float:
         # A small task spends most of its life starting up, which lowers its rate.

@@ -81,13 +81,21 @@ class Policy:
             suspects=self._race.behind_for(self.suspect_after),
             marked=self._race.behind_for(self.mark_after),
         )
-        if self.settings.method is Method.BACKUP:
+        if self.settings.method.backs_up:
             # Every moment before a backup starts is added to the job.
             decisions.marked |= {
                 task
                 for task in self._race.behind_for(detection.CRAWLING_SECONDS)
                 if detection.is_crawling(self._race.running[task], peers, self.settings.theta)
             }
+            # With no task waiting, a needless backup takes a worker from nobody.
+            if snapshot.open_tasks <= len(snapshot.running):
+                running = self._race.running.items()
+                decisions.marked |= {
+                    t
+                    for t, pace in running
+                    if detection.is_overdue(pace, peers, self.settings.theta)
+                }
         if self.settings.method.copies:
             decisions.copies = self._copies(snapshot, decisions.suspects)
         if self.settings.method.proxies:

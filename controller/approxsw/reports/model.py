@@ -3,9 +3,11 @@
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
+from statistics import median
 from typing import Literal, cast
 
+from approxsw.job.input.hands import Hand
 from approxsw.job.input.splits import Split
 from approxsw.job.master.attempts import Reason
 from approxsw.job.master.ledger import TaskRecord
@@ -17,6 +19,9 @@ from approxsw.wire.messages import Status, group_of
 from approxsw.wire.settings import Settings
 
 VERSION = 1
+
+_SLOW_BACKUP_DURATIONS = 1.5
+_SLOW_BACKUP_MARGIN_SECONDS = 0.2
 
 _REASONS = {
     Status.NO_SLOTS: "other jobs hold the slots that it needs",
@@ -48,13 +53,15 @@ class ShedReport:
 
 @dataclass(frozen=True)
 class SplitReport:
-    """A long task's run in parts."""
+    """A task's run in parts: ranges if it was predicted long, or lines if it was dealt out."""
 
     at: float
     parts: int
     won: bool
     seconds: float
     """Those of the finished parts, added up."""
+    dealt: bool = False
+    finished: int | None = None
 
 
 @dataclass(frozen=True)
@@ -83,6 +90,13 @@ class TaskReport:
     long: bool = False
     split: SplitReport | None = None
     shed_records: int = 0
+    estimated_from: Literal["peers", "parts", "sample"] | None = None
+    """`parts` are its own finished parts, and `sample` is the whole job's."""
+    stalled: bool = False
+    """True if it was given up because no attempt of it moved."""
+    stuck_lines: Sequence[str] = ()
+    slow_backup: bool = False
+    """True if its backup was slow too, which points to its data rather than its host."""
 
     @property
     def name(self) -> str:
@@ -120,6 +134,9 @@ class Report:
     master_packets: int | None = None
     glimpse_delay: float | None = None
     shed: ShedReport | None = None
+    splittable: bool = False
+    max_error: float | None = None
+    """The bound, if the job stopped because it was met."""
 
     @property
     def shed_records(self) -> int:
@@ -145,8 +162,16 @@ def make_report(
     """Builds a finished job's report from its master's records and its reducers' figures."""
     entries = master.ledger.tasks
     watched = {g for g, status in master.leases.statuses.items() if status is Status.WATCHED}
+    usual = median(
+        [e.winner.seconds for e in entries if e.winner and len(e.groups) == 1] or [math.inf]
+    )
     tasks = [
-        _task_report(entry, splits[entry.id], reduction.shares[entry.id], watched, began_at)
+        replace(
+            _task_report(entry, splits[entry.id], reduction.shares[entry.id], watched, began_at),
+            estimated_from=_estimated_from(entry, master, reduction),
+            slow_backup=entry.backup_seconds
+            > _SLOW_BACKUP_DURATIONS * usual + _SLOW_BACKUP_MARGIN_SECONDS,
+        )
         for entry in entries
     ]
     proxied = [task.id for task in tasks if task.proxied]
@@ -160,7 +185,7 @@ def make_report(
     for (group, name), count in sorted(reduction.reported.counters.items()):
         counters.setdefault(group, {})[name] = count
     return Report(
-        method=str(settings.method),
+        method="sample" if master.plan.sweeps else str(settings.method),
         exact=not proxied and not shed_records,
         tasks=len(tasks),
         proxied_tasks=proxied,
@@ -180,12 +205,38 @@ def make_report(
         reducers=reduction.reducers,
         watched_by="hosts" if refusal else "switch" if watched else "nobody",
         pushback=Pushback(refusal.name.lower(), _REASONS[refusal]) if refusal else None,
-        retries=sum(len(g.attempts) for e in entries for g in e.groups if g.reason is Reason.RERUN),
+        retries=sum(g.reason is Reason.RERUN or p.retried for e in entries for g, p in e.started),
         counters=counters,
         spilled_bytes=reduction.spilled_bytes,
         master_packets=master.received_packets,
         shed=_shed_report(master, shed_records),
+        splittable=master.rescue.dealer is not None,
+        max_error=master.rescue.max_error
+        if proxied and master.bound and master.bound.met_at
+        else None,
     )
+
+
+def missing_parts(
+    master: Master, splits: Sequence[Split], report: Report
+) -> list[tuple[int, Sequence[Hand]]]:
+    """Returns what is missing of the tasks that need not be run again whole."""
+    missing: list[tuple[int, Sequence[Hand]]] = []
+    for task in report.tasks_to_rerun:
+        group = None if report.shed_records else master.ledger.tasks[task].sample
+        parts = [part.split for part in group.unfinished] if group else [splits[task]]
+        missing += [(task, split.hands) for split in parts if split and split.hands]
+    return missing
+
+
+def _estimated_from(
+    entry: TaskRecord, master: Master, reduction: Reduction
+) -> Literal["peers", "parts", "sample"] | None:
+    if not entry.proxy or (entry.sample and entry.given_up):
+        return None
+    if master.plan.sweeps:
+        return "sample"
+    return "parts" if entry.sample else "peers" if reduction.shares[entry.id].weights else None
 
 
 def _shed_report(master: Master, records: int) -> ShedReport | None:
@@ -203,9 +254,11 @@ def _task_report(
         return None if moment is None else round(moment - began_at, 4)
 
     assert entry.closed_at is not None
-    backup, parts = entry.group_for(Reason.BACKUP), entry.group_for(Reason.SPLIT)
-    split_at = (since_start(parts.added_at) if parts else None) or 0.0
-    won = parts is entry.winner
+    backup, in_parts = entry.group_for(Reason.BACKUP), None
+    if group := entry.in_parts:
+        at, won = since_start(group.added_at) or 0.0, group is entry.winner
+        dealt, finished = group.reason is Reason.DEALT, len(group.completions)
+        in_parts = SplitReport(at, len(group.parts), won, group.seconds, dealt, finished)
     expected = max(entry.proxy.expected_records if entry.proxy else 0, share.records)
     uncopied = expected - share.records - sum(share.stand_ins.values())
     return TaskReport(
@@ -222,13 +275,15 @@ def _task_report(
         expected_records=expected,
         stand_ins=share.stand_ins,
         weights=share.weights,
-        shortfall=0 if share.weights else max(uncopied, 0),
+        shortfall=0 if share.weights or (entry.sample and not entry.given_up) else max(uncopied, 0),
         backup_started=since_start(backup.added_at) if backup else None,
         backup_won=entry.backup_won,
         attempts=entry.attempts,
         status=entry.status,
         glimpse=entry.glimpse,
         long=entry.long,
-        split=SplitReport(split_at, parts.size, won, parts.seconds) if parts else None,
+        split=in_parts,
+        stalled=entry.given_up,
+        stuck_lines=entry.stuck_lines,
         shed_records=share.shed,
     )

@@ -12,6 +12,7 @@ from typing import Self
 
 from approxsw.errors import InputError
 from approxsw.files import Content, blocks_of
+from approxsw.job.input.hands import Hand
 from approxsw.job.input.sources import BLOCK_BYTES, Piece, Source, reading
 from approxsw.job.output.types import Reduction
 from approxsw.options.streaming import StreamingOptions
@@ -62,11 +63,15 @@ class Remainder:
     finished_sums: str
     """The other tasks' `key<TAB>value` lines, through zlib and Base64, or their file's hash."""
     checksum: str = ""
+    parts: Sequence[tuple[int, Sequence[Hand]]] = ()
+    """Where only some of a task's lines are missing: the task, and the hands that pick them."""
 
     def sealed(self) -> Self:
         """Returns a copy with its checksum, which omits the recipe: users may correct its paths."""
-        parts = asdict(replace(self, checksum="")) | {"recipe": None}
-        digest = hashlib.sha256(json.dumps(parts, sort_keys=True).encode())
+        content = asdict(replace(self, checksum="")) | {"recipe": None}
+        if not self.parts:  # So that the checksum of a report without them stays what it was.
+            del content["parts"]
+        digest = hashlib.sha256(json.dumps(content, sort_keys=True).encode())
         return replace(self, checksum=digest.hexdigest())
 
     def finished_lines(self) -> bytes:

@@ -11,17 +11,15 @@ from pathlib import Path
 from typing import ParamSpec
 
 from approxsw.files import Content, check_destinations, is_stream, names_of, write_together
-from approxsw.job.input.splits import plan_splits
 from approxsw.job.progress import Progress
 from approxsw.options.run import RunOptions
 from approxsw.options.streaming import StreamingOptions
 from approxsw.reports import remainder
-from approxsw.reports.model import Report, make_report
+from approxsw.reports.model import Report, make_report, missing_parts
 from approxsw.runtime.execution.event_loop import drive
 from approxsw.runtime.job_spec import JobSpec
 from approxsw.runtime.placement import placed
 from approxsw.runtime.result import Result
-from approxsw.wire.geometry import SUME
 
 __all__ = ["Progress", "Report", "Result", "run"]
 _P = ParamSpec("_P")
@@ -59,13 +57,11 @@ def run(options: RunOptions) -> Result:
         read += [Path(options.predictor).resolve()] if options.predictor else []
         check_destinations([path for path in (output, report) if path is not None], read)
         stamps = {source: remainder.stamp(source) for source in sources if report is not None}
-        splits = plan_splits(sources, options.tasks, job.finder.make_plain)
-        if options.switch == "sume" and len(splits) > SUME.slots and options.tasks is None:
-            splits = plan_splits(sources, SUME.slots, job.finder.make_plain)
+        job = job.with_splits(sources)
         with placed(job) as (fabric, make_pool):
-            master, reduction = drive(replace(job, splits=splits), fabric, make_pool)
+            master, reduction = drive(job, fabric, make_pool)
         summary = make_report(
-            master, reduction, splits, job.settings, job.began_at, time.monotonic()
+            master, reduction, job.splits, job.settings, job.began_at, time.monotonic()
         )
         summary = replace(summary, glimpse_delay=job.services.glimpse_delay)
         contents: list[tuple[str, Content]] = [] if output is None else [(output, reduction.blocks)]
@@ -82,6 +78,7 @@ def run(options: RunOptions) -> Result:
                 contents.append((report + remainder.SUMS_SUFFIX, reduction.finished_blocks))
             tasks = [(task, summary.task_details[task].input) for task in summary.tasks_to_rerun]
             left = remainder.make_remainder(recipe, stamps, tasks, reduction, sums_in_file=in_file)
+            left = replace(left, parts=missing_parts(master, job.splits, summary)).sealed()
             summary = replace(summary, remainder=left)
             contents.append((report, summary.to_json().encode()))
     write_together(contents)

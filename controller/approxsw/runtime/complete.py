@@ -1,11 +1,12 @@
-"""Turns an approximate result into the exact one, by running only its proxied tasks again."""
+"""Turns an approximate result into the exact one, by running only what it lacks."""
 
 import logging
 import os
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import chdir
 from dataclasses import asdict, replace
 from functools import cache
@@ -84,8 +85,8 @@ def complete(
             products = {os.path.realpath(name) for name in written if name}
             sources = _unchanged_sources(job.finder, remainder, products)
             check_destinations(destinations, (source.path for source in sources.values()))
-            splits = _splits(remainder, sources, job.finder)
-            job = replace(job, splits=splits, reruns=earlier.tasks_to_rerun)
+            reruns, splits = zip(*_splits(remainder, sources, job.finder), strict=True)
+            job = replace(job, splits=splits, reruns=reruns)
             summary, lines = _rerun(job, remainder.finished_blocks(sums_beside))
         if output is None and destination is not None and not earlier.exact:
             _check_still_ours(destination, remainder, lines)
@@ -147,7 +148,8 @@ def _unchanged_sources(
 
 def _splits(
     remainder: Remainder, sources: Mapping[str, Source], finder: InputFinder
-) -> Sequence[Split]:
+) -> Iterator[tuple[int, Split]]:
+    """Yields all that is missing, as splits with the numbers of their tasks."""
     make_plain = cache(finder.make_plain)
 
     def piece(part: remainders.FileRange) -> Piece:
@@ -156,7 +158,12 @@ def _splits(
             return Piece(source, 0, source.size)
         return Piece(make_plain(source), part.start, part.end)
 
-    return [Split(tuple(map(piece, parts))) for _, parts in remainder.tasks]
+    missing = defaultdict(list)
+    for task, hands in remainder.parts:
+        missing[task].append(tuple(hands))
+    for task, ranges in remainder.tasks:
+        pieces = tuple(map(piece, ranges))
+        yield from ((task, Split(pieces, hands)) for hands in missing.get(task, [()]))
 
 
 def _check_still_ours(output: str, remainder: Remainder, lines: Log) -> None:

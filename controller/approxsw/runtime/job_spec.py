@@ -1,14 +1,18 @@
 """A job whose options have been checked, and whose commands and models are loaded."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from time import monotonic
 from typing import Self
 
 from approxsw.errors import InputError
+from approxsw.job.input.dealer import Dealer
 from approxsw.job.input.finder import InputFinder
-from approxsw.job.input.splits import Split
+from approxsw.job.input.sources import Source
+from approxsw.job.input.splits import Split, plan_splits, whole_split
+from approxsw.job.input.sweeps import pieces_for, plan_sweeps
+from approxsw.job.master.master import Rescue
 from approxsw.job.master.time_limit import TimeLimit
 from approxsw.job.shuffle.memory import Memory
 from approxsw.job.spec.commands import Command, Function
@@ -17,6 +21,8 @@ from approxsw.options.run import RunOptions
 from approxsw.options.streaming import Stages
 from approxsw.prediction.long_tasks import Splitter, choose_glimpse_delay
 from approxsw.prediction.model_file import load_predictor
+from approxsw.wire.constants import MAX_TASKS
+from approxsw.wire.geometry import SUME
 from approxsw.wire.messages import Services
 from approxsw.wire.settings import Settings
 
@@ -36,6 +42,9 @@ class JobSpec:
     splits: Sequence[Split] = ()
     reruns: Sequence[int] = ()
     """If the splits are run again for an earlier job, their numbers in that job."""
+    sweeps: tuple[int, ...] = ()
+    """If the splits are in random order, each one's sweep."""
+    sweeps_cover_files: bool = False
 
     @classmethod
     def of(cls, options: RunOptions, scratch: Path) -> Self:
@@ -56,6 +65,32 @@ class JobSpec:
         finder = InputFinder(scratch, options.encoding, must_be_text=must_be_text)
         splitter = Splitter(model, finder.make_plain) if model else None
         return cls(options, began_at, stages, settings, services, memory, finder, splitter)
+
+    def with_splits(self, sources: Sequence[Source]) -> Self:
+        """Returns the job with its input cut into tasks."""
+        options, make_plain = self.options, self.finder.make_plain
+        samples = options.samples(self.settings.method)
+        if samples and options.is_splittable and len(sources) <= MAX_TASKS // 2:
+            splits = [whole_split(make_plain(source)) for source in sources]
+            sizes = [split.size for split in splits]
+            pieces = options.tasks or pieces_for(sizes, options.places, options.finish_within)
+        else:
+            splits, pieces = plan_splits(sources, options.tasks, make_plain), 0
+            if options.switch == "sume" and len(splits) > SUME.slots and options.tasks is None:
+                splits = plan_splits(sources, SUME.slots, make_plain)
+        if not samples:
+            return replace(self, splits=splits)
+        ordered, sweeps, cover_files = plan_sweeps(splits, pieces, self.settings.seed)
+        return replace(self, splits=ordered, sweeps=sweeps, sweeps_cover_files=cover_files)
+
+    @property
+    def rescue(self) -> Rescue:
+        options, method = self.options, self.settings.method
+        # A sample of parts that have lost packets would be too low.
+        rescues = method.backs_up or (method.estimates and not options.shed)
+        deals = options.is_splittable and rescues and not options.paper
+        dealer = Dealer(self.splits, self.stages.streaming.map_only) if deals else None
+        return Rescue(dealer, options.automatic, options.max_error)
 
     @property
     def limit(self) -> TimeLimit | None:

@@ -13,7 +13,7 @@ from scapy.utils import PcapReader
 from approxsw.errors import InputError
 from approxsw.wire.constants import MAGIC, Flag, Kind
 from approxsw.wire.layers import ApproxSW
-from approxsw.wire.messages import Grant, Mark, Open, Proxy, tasks_in
+from approxsw.wire.messages import Grant, Mark, Open, PartsVerdict, Proxy, tasks_in
 from approxsw.wire.packet import MalformedPacketError
 
 _SHOWN_PAYLOAD_BYTES = 40
@@ -65,6 +65,11 @@ def _body(header: Packet, payload: bytes) -> str:
             return Grant.unpack(payload).status.name
         case Kind.MARK:
             return f"marked {list(tasks_in(Mark.unpack(payload).marked, header.task))}"
+        case Kind.VERDICT if int(header.flags) & Flag.KEYED:
+            parts = PartsVerdict.unpack(payload)
+            return f"by proxy, from a sample of {parts.sampled} of {parts.units} parts"
+        case Kind.VERDICT if int(header.flags) & Flag.FRAGMENT:
+            return f"won by {len(payload) + 1} parts"
         case Kind.PROXY_COMPLETION | Kind.VERDICT if payload:
             return f"by proxy, expecting {Proxy.unpack(payload).expected_records} records"
     return ""

@@ -9,6 +9,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import chain
 from typing import Any, NamedTuple, Self
 
 from approxsw.wire.constants import BANK_SLOTS
@@ -28,6 +29,7 @@ WEIGHT = struct.Struct("!Hf")
 KEY_HASH = struct.Struct("!I")
 
 _PROXY = struct.Struct("!QdfB")
+_PARTS = struct.Struct("!BBB")
 _OPEN_END = struct.Struct("!QB")
 
 
@@ -121,12 +123,15 @@ class Open:
     """This group's tasks that depend on later attempts, which the switch does not see."""
     more_reducer_ips: tuple[bytes, ...] = ()
     services: Services = Services()
+    parts: tuple[tuple[int, int, int], ...] = ()
+    """For each task that runs in parts: its slot, its finished parts, and all of them."""
 
     def pack(self) -> bytes:
         sizes = struct.pack(f"!B{len(self.sizes)}Q", len(self.sizes), *self.sizes)
         rest = _OPEN_END.pack(self.restarted, len(self.more_reducer_ips))
         parts = (part.pack() for part in (self.state, self.settings, self.demand))
-        return b"".join([sizes, *parts, rest, *self.more_reducer_ips, self.services.pack()])
+        end = self.services.pack() + bytes([len(self.parts), *chain.from_iterable(self.parts)])
+        return b"".join([sizes, *parts, rest, *self.more_reducer_ips, end])
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
@@ -145,8 +150,10 @@ class Open:
             ips = struct.unpack_from("4s" * hosts, rest, Demand.LAYOUT.size + _OPEN_END.size)
         except struct.error as error:
             raise MalformedPacketError(f"bad Open: {error}") from None
-        services = Services.unpack(rest[Demand.LAYOUT.size + _OPEN_END.size + 4 * hosts :])
-        return cls(state, settings, sizes, Demand.unpack(rest), restarted, ips, services)
+        end = rest[Demand.LAYOUT.size + _OPEN_END.size + 4 * hosts :]
+        services, end = Services.unpack(end), end[Services.LAYOUT.size :]
+        parts = tuple(items_in(end[1 : 1 + end[0] * _PARTS.size], _PARTS)) if end else ()
+        return cls(state, settings, sizes, Demand.unpack(rest), restarted, ips, services, parts)
 
 
 @dataclass(frozen=True)
@@ -210,6 +217,31 @@ class Proxy:
         if not (0 <= seconds_left < math.inf and all(0 <= share <= 1 for share in shares)):
             raise MalformedPacketError("bad Proxy: a time or a share is out of range")
         return cls(expected, seconds_left, Likeness(novelty, weights) if weights else None)
+
+
+class PartsVerdict(NamedTuple):
+    """The body of a verdict that closes a dealt task with only some of its parts."""
+
+    units: int
+    """The parts of its first deal. Any that was dealt again is still one unit."""
+    sampled: int
+    """So many of the first units are a fair sample. With 0, the rest cannot be estimated."""
+    attempts: tuple[tuple[int, int], ...]
+    """Each finished attempt, with its unit."""
+
+    def pack(self) -> bytes:
+        return bytes([self.units, self.sampled, *(n for pair in self.attempts for n in pair)])
+
+    @classmethod
+    def unpack(cls, data: bytes) -> Self:
+        if (
+            len(data) < 2
+            or len(data) % 2
+            or data[1] > data[0]
+            or max(data[3::2], default=0) >= data[0]
+        ):
+            raise MalformedPacketError("bad PartsVerdict: a unit is out of range")
+        return cls(data[0], data[1], tuple(zip(data[2::2], data[3::2], strict=True)))
 
 
 def items_in(payload: bytes, layout: struct.Struct) -> list[tuple[Any, ...]]:

@@ -20,6 +20,8 @@ class Method(IntEnum):
     BACKUP = 4
     MEDIAN = 5
     MEAN = 6
+    AUTO = 7
+    """As `BACKUP`, but the master may still close a task, and the reducers then estimate it."""
 
     def __str__(self) -> str:
         return self.name.lower()
@@ -30,11 +32,24 @@ class Method(IntEnum):
 
     @property
     def proxies(self) -> bool:
-        return self not in (Method.WAIT, Method.BACKUP)
+        return self not in (Method.WAIT, Method.BACKUP, Method.AUTO)
+
+    @property
+    def backs_up(self) -> bool:
+        return self in (Method.BACKUP, Method.AUTO)
 
     @property
     def estimates(self) -> bool:
         return self in (Method.MEDIAN, Method.MEAN)
+
+    @property
+    def estimator(self) -> "Method | None":
+        """The method by which reducers estimate a proxied task from its peers, if they do."""
+        return Method.MEDIAN if self is Method.AUTO else self if self.estimates else None
+
+    @property
+    def may_be_approximate(self) -> bool:
+        return self.proxies or self is Method.AUTO
 
 
 @dataclass(frozen=True)

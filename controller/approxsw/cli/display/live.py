@@ -13,7 +13,7 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from approxsw.cli.display.terminal import printable
-from approxsw.job.progress import OnProgress, Progress
+from approxsw.job.progress import OnProgress, Progress, RunningTask
 
 _ROWS = 16
 
@@ -99,7 +99,13 @@ def _render(progress: Progress) -> Group:
             Text(printable(task.input[-40:])),
             f"{task.records:,}",
             f"{task.seconds:.1f} s",
-            Text("late" if task.marked else printable(task.status or "")[:40]),
+            Text(_state(task)),
             style="yellow" if task.marked else None,
         )
     return Group(heading, table)
+
+
+def _state(task: RunningTask) -> str:
+    if task.parts:
+        return "{} of {} parts done".format(*task.parts)
+    return "late" if task.marked else printable(task.status or "")[:40]

@@ -31,8 +31,9 @@ def summarise(report: Report) -> str:
         lines.append(
             f"Started {plural(report.backups, 'backup')}, of which {report.backups_won} won."
         )
+    lines += _rescues(report)
     if long := sum(task.long for task in report.task_details):
-        splits = [task.split for task in report.task_details if task.split]
+        splits = [task.split for task in report.task_details if task.split and task.long]
         lines.append(
             f"Predicted {plural(long, 'task')} long and split {len(splits):,}, "
             f"of which {sum(split.won for split in splits):,} finished sooner that way."
@@ -50,21 +51,52 @@ def summarise(report: Report) -> str:
     return "\n".join(lines)
 
 
+def _rescues(report: Report) -> Iterator[str]:
+    if dealt := [task.split for task in report.task_details if task.split and task.split.dealt]:
+        parts, won = sum(split.parts for split in dealt), sum(split.won for split in dealt)
+        yield (
+            f"Dealt {plural(len(dealt), 'late task')} out in {plural(parts, 'part')}, "
+            f"and {won:,} finished sooner that way."
+        )
+    if slow := [task for task in report.task_details if task.slow_backup]:
+        more = f" and {plural(len(slow) - 1, 'other')}" if len(slow) > 1 else ""
+        advice = " If the mapper treats each line alone, --splittable deals such a task out."
+        yield (
+            f"Task {slow[0].id} ({slow[0].name}){more} had a backup that was slow too, "
+            f"so the data is the likely cause.{'' if report.splittable else advice}"
+        )
+
+
 def _proxies(report: Report) -> Iterator[str]:
-    tasks = report.proxied_tasks
-    names = ", ".join(map(str, tasks[:_NAMED_TASKS]))
-    more = f" and {len(tasks) - _NAMED_TASKS:,} more" if len(tasks) > _NAMED_TASKS else ""
+    details = [report.task_details[task] for task in report.proxied_tasks]
     saving = (
         f", which saved an estimated {report.seconds_saved:.1f} s" if report.seconds_saved else ""
     )
-    noun = "task" if len(tasks) == 1 else "tasks"
-    yield f"Proxied {noun} {names}{more} by {report.method}{saving}."
-    yield from (_describe(report.task_details[task]) for task in tasks[:_DESCRIBED_TASKS])
+    if report.method == "sample":
+        read = 1 - sum(t.size for t in details) / sum(t.size for t in report.task_details)
+        why = (
+            f", with the large sums within {100 * report.max_error:g}%" if report.max_error else ""
+        )
+        yield f"Stopped after a random {read:.1%} of the input{why}{saving}."
+    else:
+        names = ", ".join(str(task.id) for task in details[:_NAMED_TASKS])
+        more = f" and {len(details) - _NAMED_TASKS:,} more" if len(details) > _NAMED_TASKS else ""
+        noun = "task" if len(details) == 1 else "tasks"
+        method = "" if report.method == "auto" else f" by {report.method}"
+        yield f"Proxied {noun} {names}{more}{method}{saving}."
+        yield from map(_describe, details[:_DESCRIBED_TASKS])
+    for task in [task for task in details if task.stalled][:_DESCRIBED_TASKS]:
+        if lines := ", ".join(task.stuck_lines[:_DESCRIBED_TASKS]):
+            yield f"Warning: the mapper hung on {lines}, so task {task.id} lacks that output."
+        else:
+            yield f"Warning: task {task.id} ({task.name}) was given up, since it did not move."
 
 
 def _describe(task: TaskReport) -> str:
     rest = f"{sum(task.stand_ins.values()):,} stood in, {task.shortfall:,} short"
-    if task.weights:
+    if task.estimated_from == "parts" and task.split:
+        rest = f"the rest estimated from {task.split.finished} of its own {task.split.parts} parts"
+    elif task.weights:
         nearest, weight = max(task.weights.items(), key=lambda pair: pair[1])
         source = f"mostly task {nearest}" if weight > 0.5 else plural(len(task.weights), "task")
         rest = f"the rest estimated from {source}"
@@ -85,14 +117,19 @@ def _shedding(report: Report, shed: ShedReport) -> Iterator[str]:
 
 def _total(total: Total, report: Report) -> Iterator[str]:
     exact = report.exact
-    bounds = (
-        "" if exact or total.low is None else f" (95% interval {total.low:,} to {total.high:,})"
-    )
+    if exact or total.low is None:
+        bounds = ""
+    elif total.high is None:
+        bounds = f" (at least {total.low:,}, with no upper bound)"
+    else:
+        bounds = f" (95% interval {total.low:,} to {total.high:,})"
     # Keys that are scaled back can add up to more than the total, which is known better.
     is_part = total.unattributed > 0 if report.shed_records else total.unattributed
     rest = f", of which {total.unattributed:,} is attributed to no key" if is_part else ""
     yield f"Total: {'' if exact else 'about '}{total.value:,}{bounds}{rest}."
     if report.proxied_tasks and total.expected_error is not None:
         yield f"Expected error: {total.expected_error:.0%} of the proxied tasks' output."
+    if total.assumption:
+        yield total.assumption
     if total.warning:
         yield f"Warning: {total.warning}"

@@ -15,7 +15,13 @@ AdminReply = Mapping[str, Any]
 _NO_JOB = "No job is running."
 _JOB_DIGITS = 8
 _SHOWN_DONORS = 3
-_STYLES = {"suspect": "yellow", "marked": "bold yellow", "proxied": "red", "finished": "dim"}
+_STYLES = {
+    "in parts": "cyan",
+    "suspect": "yellow",
+    "marked": "bold yellow",
+    "proxied": "red",
+    "finished": "dim",
+}
 
 
 def console() -> Console:
@@ -44,12 +50,14 @@ def jobs(answer: AdminReply) -> RenderableType:
 def tasks(answer: AdminReply) -> RenderableType:
     """Returns a table of each task's state, progress and likeliest donors."""
     most = max((task["records"] for task in answer["tasks"]), default=0) or 1
-    table = _table(["job", ">task", "state", ">seconds", ">records", "", "donors"], [])
+    table = _table(["job", ">task", "state", ">seconds", ">records", "", "parts", "donors"], [])
     for task in answer["tasks"]:
         donors = sorted(task["donors"].items(), key=lambda donor: -donor[1])
         shown = [f"{donor}: {share:.0%}" for donor, share in donors[:_SHOWN_DONORS]]
         cells = [task["job"][:_JOB_DIGITS], task["task"], task["state"], f"{task['seconds']:.1f}"]
-        cells += [task["records"], "#" * round(12 * task["records"] / most), shown]
+        cells += [task["records"], "#" * round(12 * task["records"] / most)]
+        parts = task.get("parts")
+        cells += [(parts and f"{parts['finished']} of {parts['all']}") or "", shown]
         table.add_row(*map(_cell, cells), style=_STYLES.get(task["state"]))
     return table if answer["tasks"] else _NO_JOB
 

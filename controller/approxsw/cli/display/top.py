@@ -12,7 +12,7 @@ from approxsw.errors import ApproxSWError
 from approxsw.runtime.daemons import admin
 
 _REFRESH_SECONDS = 0.2
-_URGENCY = ("marked", "suspect", "running", "proxied", "finished", "waiting")
+_URGENCY = ("in parts", "marked", "suspect", "running", "proxied", "finished", "waiting")
 
 
 def watch(controller: int | None, job: str | None) -> None:

@@ -24,14 +24,18 @@ class TaskOutput:
     records: int
     key_hashes: set[int]
     inbox: Inbox | None
-    """Its lines, if the job's method estimates."""
+    """Its lines, if it may be a donor or be estimated from donors."""
     proxy: Proxy | None
     shed_records: int = 0
     """Those of its records that came as notices."""
 
     @property
     def is_donor(self) -> bool:
-        return not self.proxy and not is_empty(self.size, self.records)
+        return bool(self.inbox) and not self.proxy and not is_empty(self.size, self.records)
+
+    @property
+    def awaits_estimate(self) -> bool:
+        return bool(self.proxy and self.inbox)
 
 
 class History:
@@ -39,6 +43,8 @@ class History:
 
     def __init__(self, tasks: int) -> None:
         self._tasks = tasks
+        self.stragglers = 0
+        """How many tasks await an estimate from their peers."""
         self._groups: defaultdict[int, list[TaskOutput]] = defaultdict(list)
         self._latest: deque[TaskOutput] = deque(maxlen=BANK_SLOTS)
         self.similarity: dict[int, list[list[int]]] = {}
@@ -48,6 +54,7 @@ class History:
         number = group_of(sent.task)
         group, first_task = self._groups[number], number * BANK_SLOTS
         group.append(sent)
+        self.stragglers += sent.awaits_estimate
         if sent.is_donor:
             self._latest.append(sent)
         if len(group) < min(BANK_SLOTS, self._tasks - first_task):
@@ -60,7 +67,7 @@ class History:
             self.similarity[first_task] = [list(row.values()) for row in matrix.values()]
         for member in group:
             member.key_hashes.clear()
-        if not any(member.proxy and member.inbox for member in group):
+        if not any(member.awaits_estimate for member in group):
             del self._groups[number]
 
     def panels(self) -> Iterator[tuple[list[TaskOutput], list[TaskOutput]]]:
@@ -69,9 +76,9 @@ class History:
         lenders = {sent.task: sent for sent in self._latest}
         for group in self._groups.values():
             donors = [sent for sent in group if sent.is_donor]
-            stragglers = [sent for sent in group if sent.proxy]
+            stragglers = [sent for sent in group if sent.awaits_estimate]
             if len(donors) >= _ENOUGH_DONORS:
-                yield donors, stragglers
+                yield from [(donors, stragglers)] if stragglers else ()
             else:
                 borrowers += stragglers
                 lenders |= {sent.task: sent for sent in donors}

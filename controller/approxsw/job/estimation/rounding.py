@@ -5,7 +5,7 @@ from decimal import Decimal
 
 from approxsw.errors import JobError
 from approxsw.job.records.sums import Number, add
-from approxsw.policy.estimation.donors import Vector
+from approxsw.policy.estimation.donors import Values, Vector
 
 # Variances square the values, and must still fit a float.
 _LARGEST_VALUE = 10**100
@@ -34,3 +34,9 @@ def check_size(sums: Mapping[bytes, Number]) -> None:
         raise JobError(
             "a sum over 1e100 is too large to estimate. Use --method backup, without --shed"
         )
+
+
+def floats_of(sums: Mapping[bytes, Number]) -> Values:
+    """Returns the sums as floats, or raises `JobError` if one is too large."""
+    check_size(sums)
+    return dict(zip(sums, map(float, sums.values()), strict=True))

@@ -1,18 +1,22 @@
-"""Applies `median` or `mean` to the sums that have arrived."""
+"""Adds estimates to the sums that have arrived: from peers, or from the input's own samples."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
-from decimal import Decimal
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
 from approxsw.job.estimation.donors import History, TaskOutput
-from approxsw.job.estimation.rounding import DecimalGrid, check_size
+from approxsw.job.estimation.extrapolation import Extrapolator
+from approxsw.job.estimation.own_samples import OwnSample
+from approxsw.job.estimation.rounding import DecimalGrid, floats_of
 from approxsw.job.estimation.shards import Reader, Shard, count_shards, shards_of, summed
+from approxsw.job.output.trust import Basis, Doubt
 from approxsw.job.output.types import Answer, Bounds, Subtotal
 from approxsw.job.records.sums import Number, add, total_of
 from approxsw.job.shuffle.log import Log, LogStore
-from approxsw.policy.estimation.donors import Output, Values, Vector
+from approxsw.policy.estimation.donors import Output, Vector
 from approxsw.policy.estimation.outlook import Outlook
 from approxsw.policy.estimation.panel import Case, Panel
 from approxsw.wire.settings import Method
@@ -26,17 +30,41 @@ def estimate(
     store: LogStore,
     *,
     intervals: bool,
+    samples: Sequence[OwnSample] = (),
 ) -> Iterator[Answer]:
     """Yields the sorted sums in `received`, plus estimates for the proxied tasks, in key order."""
     panels = [_Members(donors, stragglers, store) for donors, stragglers in history.panels()]
     count = count_shards(received.size, (members.size for members in panels))
+    extrapolators = [Extrapolator(sample, store) for sample in samples if sample.sampled]
     for members in panels:
         members.open(count)
+    for extrapolator in extrapolators:
+        extrapolator.open(count)
+    bases = {sample.basis for sample in samples} | ({Basis.PEERS} if history.stragglers else set())
+    doubts = {sample.doubt for sample in samples if sample.doubt}
+    doubts |= {Doubt.NO_DONORS} if history.stragglers and not panels else set()
+
     for shard in shards_of(received, count):
-        if panels:
-            yield _answer(shard, panels, method, hash_threshold * count, intervals)
-        else:
-            yield _without_donors(shard.sums, intervals)
+        outlook = Outlook(floats_of(shard.sums))
+        weights: dict[int, Mapping[int, float]] = {}
+        for members in panels:
+            weights |= members.add_to(outlook, shard, method, hash_threshold * count)
+        for extrapolator in extrapolators:
+            extrapolator.add_to(outlook, shard)
+        doubts |= {Doubt.UNLIKE} if outlook.has_outsider else set()
+
+        grid = DecimalGrid(shard.sums)
+        steps = _rounded(
+            outlook.missing * grid.scale, keep_total=method is Method.MEAN or bool(samples)
+        )
+        total = _subtotal(shard.sums, outlook, steps, grid)
+        yield Answer(
+            sums=dict(zip(shard.sums, grid.add(shard.sums, steps), strict=True)),
+            bounds=_bounds(shard.sums, outlook, steps, grid) if intervals else None,
+            total=replace(total, bases=frozenset(bases), doubts=frozenset(doubts)),
+            weights=weights,
+            arrived=shard.sums,
+        )
 
 
 class _Members:
@@ -45,7 +73,7 @@ class _Members:
     def __init__(
         self, donors: Sequence[TaskOutput], stragglers: Sequence[TaskOutput], store: LogStore
     ) -> None:
-        self.stragglers = stragglers
+        self._stragglers = stragglers
         self._donors = {sent.task: sent for sent in donors}
         self._store = store
         self._lines = {
@@ -59,15 +87,24 @@ class _Members:
         self._shards = shards
         self._readers = {task: Reader(lines, shards) for task, lines in self._lines.items()}
 
-    def panel(self, shard: Shard, method: Method, hash_threshold: int) -> Panel:
+    def add_to(
+        self, outlook: Outlook, shard: Shard, method: Method, hash_threshold: int
+    ) -> dict[int, Mapping[int, float]]:
+        """Adds the stragglers' estimates for one shard. Returns each one's donors' weights."""
+
         def whole(sent: TaskOutput) -> Output:
             return _output(sent, sent.records, self._readers[sent.task], shard)
 
         donors = {task: whole(sent) for task, sent in self._donors.items()}
-        cases = [Case(whole(s), s.proxy.likeness if s.proxy else None) for s in self.stragglers]
-        return Panel(donors, cases, method, hash_threshold)
+        cases = [Case(whole(s), s.proxy.likeness if s.proxy else None) for s in self._stragglers]
+        panel = Panel(donors, cases, method, hash_threshold)
+        outlook.add(panel, partial(self._prefix, shard))
+        return {
+            sent.task: {d: round(w, 4) for d, w in likeness.weights if round(w, 4)}
+            for sent, likeness in zip(self._stragglers, panel.likenesses, strict=True)
+        }
 
-    def prefix(self, shard: Shard, task: int, records: int) -> Output:
+    def _prefix(self, shard: Shard, task: int, records: int) -> Output:
         """Returns a donor's first records. It is cut at the same place for every shard."""
         donor = self._donors[task]
         assert donor.inbox
@@ -77,26 +114,9 @@ class _Members:
         return _output(donor, *self._prefixes[task], shard)
 
 
-def _answer(
-    shard: Shard, panels: Sequence[_Members], method: Method, hash_threshold: int, intervals: bool
-) -> Answer:
-    received = shard.sums
-    outlook, weights = Outlook(_floats(received)), {}
-    for members in panels:
-        panel = members.panel(shard, method, hash_threshold)
-        outlook.add(panel, partial(members.prefix, shard) if intervals else None)
-        for sent, likeness in zip(members.stragglers, panel.likenesses, strict=True):
-            weights[sent.task] = {d: round(w, 4) for d, w in likeness.weights if round(w, 4)}
-
-    grid = DecimalGrid(received)
-    steps = outlook.missing * grid.scale
-    # Carrying each remainder on to the next key keeps a mean's total.
-    steps = (
-        np.diff(np.rint(np.cumsum(steps)), prepend=0) if method is Method.MEAN else np.rint(steps)
-    )
-    sums = dict(zip(received, grid.add(received, steps), strict=True))
-    bounds = _bounds(received, outlook, steps, grid) if intervals else None
-    return Answer(sums, bounds, _subtotal(received, outlook, steps, grid), weights)
+def _rounded(steps: Vector, *, keep_total: bool) -> Vector:
+    # Carrying each remainder on to the next key keeps the total.
+    return np.diff(np.rint(np.cumsum(steps)), prepend=0) if keep_total else np.rint(steps)
 
 
 def _bounds(
@@ -112,40 +132,28 @@ def _bounds(
 def _subtotal(
     received: Mapping[bytes, Number], outlook: Outlook, steps: Vector, grid: DecimalGrid
 ) -> Subtotal:
-    arrived, margin = total_of(received), outlook.total_margin
-
-    def plus(missing: float) -> Number:
-        missing = missing if outlook.signed else max(missing, 0)
-        return add(arrived, grid.number(missing * grid.scale))
-
+    arrived, margin, attributed = total_of(received), outlook.total_margin, float(steps.sum())
+    total = round(outlook.total * grid.scale)
+    # Where no value is negative, the total is at least what the keys have been given.
+    total, least = (total, -math.inf) if outlook.signed else (max(total, round(attributed)), 0)
+    low, high = ((outlook.total + side * margin) * grid.scale for side in (-1, 1))
     return Subtotal(
-        value=plus(outlook.total),
-        low=plus(outlook.total - margin),
-        high=plus(outlook.total + margin),
-        unattributed=grid.number(outlook.total * grid.scale - float(steps.sum())),
+        value=add(arrived, grid.number(total)),
+        low=add(arrived, grid.number(max(low, least))),
+        high=add(arrived, grid.number(max(high, total))),
+        unattributed=grid.number(total - attributed),
         volume=outlook.volume,
         error=outlook.expected_error,
         margin=margin,
         calibrated=outlook.calibrated,
+        arrived=arrived,
+        signed=outlook.signed,
     )
 
 
-def _without_donors(received: Mapping[bytes, Number], intervals: bool) -> Answer:
-    endless, arrived = Decimal("Infinity"), total_of(received)
-    signed = any(value < 0 for value in received.values())
-    bounds = {key: (-endless if signed else value, endless) for key, value in received.items()}
-    total = Subtotal(arrived, arrived, arrived, has_donors=False)
-    return Answer(received, bounds if intervals else None, total)
-
-
 def _output(sent: TaskOutput, records: int, reader: Reader, shard: Shard) -> Output:
-    values = _floats(reader.sums_in(shard))
+    values = floats_of(reader.sums_in(shard))
     if sent.shed_records:
         scale = sent.records / max(sent.records - sent.shed_records, 1)
         values = {key: scale * value for key, value in values.items()}
     return Output(sent.size, records * shard.share, values)
-
-
-def _floats(sums: Mapping[bytes, Number]) -> Values:
-    check_size(sums)
-    return dict(zip(sums, map(float, sums.values()), strict=True))

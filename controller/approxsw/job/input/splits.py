@@ -1,11 +1,16 @@
 """Cuts the input into one split for each task."""
 
+import codecs
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import itemgetter
 
 from approxsw.errors import InputError
 from approxsw.job.input.formats import FORMATS
-from approxsw.job.input.sources import Piece, Source, reading
+from approxsw.job.input.hands import Hand, cell_blocks, line_numbers, select_lines
+from approxsw.job.input.sources import Piece, Source, clean_blocks, reading
 from approxsw.wire.constants import MAX_TASKS
 
 SPLIT_BYTES = 32 << 20
@@ -16,11 +21,32 @@ class Split:
     """The input of one task."""
 
     pieces: tuple[Piece, ...]
+    hands: tuple[Hand, ...] = ()
+    """If any, it is only a share of the pieces' lines. Each hand is dealt from the one before."""
 
     @property
     def size(self) -> int:
         """At least 1, since rates and shares divide by it."""
-        return max(sum(piece.end - piece.start for piece in self.pieces), 1)
+        whole = sum(piece.end - piece.start for piece in self.pieces)
+        return max(whole // math.prod(hand.of for hand in self.hands), 1)
+
+    def blocks(self) -> Iterator[tuple[Source, bytes]]:
+        """Yields its clean lines in blocks, each with its file. A line may span blocks."""
+        blocks = ((p.source, block) for p in self.pieces for block in self._piece_blocks(p))
+        deals_lines = any(not hand.cell_bytes for hand in self.hands)
+        return select_lines(blocks, line_numbers(self.hands)) if deals_lines else blocks
+
+    def text(self) -> Iterator[tuple[Source, str]]:
+        """Yields the same as text."""
+        for source, blocks in groupby(self.blocks(), itemgetter(0)):
+            with reading(source.name):
+                for text in codecs.iterdecode(map(itemgetter(1), blocks), "utf-8"):
+                    yield source, text
+
+    def _piece_blocks(self, piece: Piece) -> Iterator[bytes]:
+        if not self.hands or not self.hands[0].cell_bytes:
+            return clean_blocks(piece)
+        return cell_blocks(piece, self.hands[0])
 
     def __str__(self) -> str:
         names = [piece.source.name for piece in self.pieces] or ["no input"]
@@ -41,10 +67,10 @@ def plan_splits(
     splits = []
     for source in sources:
         if source.size <= SPLIT_BYTES:
-            splits.append(Split((_whole(source),)))
+            splits.append(whole_split(source))
         else:
             plain = make_plain(source)
-            splits += cut_split(Split((_whole(plain),)), -(-plain.size // SPLIT_BYTES), make_plain)
+            splits += cut_split(whole_split(plain), -(-plain.size // SPLIT_BYTES), make_plain)
     if len(splits) > MAX_TASKS:
         raise InputError(f"the input needs more than {MAX_TASKS:,} tasks. Set fewer with --tasks")
     return splits
@@ -54,6 +80,11 @@ def cut_split(split: Split, parts: int, make_plain: Callable[[Source], Source]) 
     """Cuts a split into `parts`, or into fewer if it has too few lines."""
     plain = [p if p.source.plain else _whole(make_plain(p.source)) for p in split.pieces]
     return [part for part in _cut(plain, parts) if part.pieces]
+
+
+def whole_split(source: Source) -> Split:
+    """Returns the split that is all of one file."""
+    return Split((_whole(source),))
 
 
 def _whole(source: Source) -> Piece:

@@ -1,6 +1,5 @@
 """The competing ways in which a task is being run."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 
@@ -9,6 +8,8 @@ from approxsw.job.pipes.stderr import Reported
 from approxsw.wire.packet import Packet
 
 MAX_PARTS = 32
+MAX_ATTEMPTS = 256
+"""An attempt's number has eight bits on the wire."""
 
 
 class Reason(Enum):
@@ -18,6 +19,29 @@ class Reason(Enum):
     RERUN = auto()
     BACKUP = auto()
     SPLIT = auto()
+    DEALT = auto()
+    SEARCH = auto()
+    """The task has failed for good, and its parts are run only to find the line at fault."""
+
+
+@dataclass(eq=False)
+class TaskPart:
+    """What one attempt of a group must read, and how that is going."""
+
+    split: Split | None = None
+    """None for the whole task."""
+    unit: int = 0
+    """Its place in the group's first deal. A part that is dealt again passes this on."""
+    attempt: int | None = None
+    started_at: float = 0.0
+    completion: Packet | None = None
+    reported: Reported | None = None
+    retried: bool = False
+    """True if it runs in place of an attempt that has failed."""
+    restarts: int = 0
+    """How often this one line has been started again because it hung."""
+    stuck: bool = False
+    """True if it is slow and cannot be dealt any finer. It then runs on without a place."""
 
 
 @dataclass(eq=False)
@@ -26,26 +50,41 @@ class AttemptGroup:
 
     reason: Reason
     added_at: float
-    parts: Sequence[Split] = ()
-    """The input of each attempt. Without parts, one attempt reads the whole task."""
-    attempts: list[int] = field(default_factory=list)
-    """The numbers of the attempts that have started, in the order of the input."""
-    completions: dict[int, Packet] = field(default_factory=dict)
-    reports: list[Reported] = field(default_factory=list)
-    """The counters of its attempts that have ended. They count only if the group wins."""
+    parts: list[TaskPart] = field(default_factory=lambda: [TaskPart()])
+    """In the order of the input, or of the deal."""
     racing: bool = True
     """False once the group has won, has lost, or can no longer complete."""
 
-    @property
-    def size(self) -> int:
-        return len(self.parts) or 1
+    @classmethod
+    def of(cls, reason: Reason, now: float, splits: list[Split]) -> "AttemptGroup":
+        """Returns a group with one part for each split."""
+        return cls(reason, now, [TaskPart(split, unit) for unit, split in enumerate(splits)])
 
     @property
-    def waiting(self) -> int:
-        """How many of its attempts are still to start."""
-        return self.size - len(self.attempts) if self.racing else 0
+    def waiting(self) -> list[TaskPart]:
+        return [part for part in self.parts if part.attempt is None] if self.racing else []
+
+    @property
+    def unfinished(self) -> list[TaskPart]:
+        return [part for part in self.parts if not part.completion]
+
+    @property
+    def completions(self) -> list[Packet]:
+        return [part.completion for part in self.parts if part.completion]
+
+    @property
+    def units(self) -> int:
+        return self.parts[-1].unit + 1
+
+    @property
+    def sampled_units(self) -> int:
+        """How many units have finished before the first that has not.
+
+        Only those are a fair sample, since among the others the quick ones finish first.
+        """
+        return next((part.unit for part in self.unfinished), self.units)
 
     @property
     def seconds(self) -> float:
         """The running times of its completed attempts, added up."""
-        return sum(completion.age_ms for completion in self.completions.values()) / 1000
+        return sum(completion.age_ms for completion in self.completions) / 1000

@@ -4,8 +4,10 @@ import logging
 from collections import Counter
 
 from approxsw.errors import ApproxSWError, InputError, JobError
-from approxsw.job.master.attempts import AttemptGroup, Reason
+from approxsw.job.master.attempts import MAX_ATTEMPTS, AttemptGroup, Reason, TaskPart
+from approxsw.job.master.dealing import Dealing
 from approxsw.job.master.ledger import TaskRecord
+from approxsw.job.master.schedule import Schedule
 from approxsw.job.processes import KilledError
 
 # A task that takes more workers than this with it is probably the cause.
@@ -14,27 +16,80 @@ RERUNS_AFTER_KILLS = 3
 log = logging.getLogger(__name__)
 
 
-class FailureLimits:
-    """Counts each task's failures and kills apart, and allows `retries` of each."""
+class Failures:
+    """Counts the failures and kills of each task or part apart, and allows `retries` of each."""
 
-    def __init__(self, retries: int) -> None:
-        self._retries = retries
-        self._counts: Counter[tuple[int, bool]] = Counter()
+    def __init__(self, retries: int, schedule: Schedule, dealing: Dealing | None) -> None:
+        self._retries, self._schedule, self._dealing = retries, schedule, dealing
+        self._counts: Counter[object] = Counter()
+        self.fatal: dict[int, ApproxSWError] = {}
+        """The errors that will end the job, once their tasks have been searched for a line."""
 
-    def charge(self, task: TaskRecord, group: AttemptGroup, error: ApproxSWError) -> None:
-        """Warns that a group has failed, or raises the error if the job must end."""
-        if group.reason is Reason.SPLIT:
-            log.warning("task %d goes on whole, since a part has failed: %s", task.id, error)
-            return
-        # Two attempts at once can clash over a file, where one alone would succeed.
-        if group.reason is Reason.BACKUP and any(g.racing for g in task.groups if g is not group):
-            log.warning("going on with the other attempt of task %d: %s", task.id, error)
-            return
+    def take(
+        self,
+        task: TaskRecord,
+        group: AttemptGroup,
+        part: TaskPart,
+        error: ApproxSWError,
+        now: float,
+    ) -> None:
+        """Runs something else in a failed attempt's place, or raises if the job must end."""
+        has_rival = any(other.racing for other in task.groups if other is not group)
+        if group.reason is Reason.SEARCH:
+            self._give_up(task, part, error, now)
+        elif group.reason is Reason.SPLIT:
+            self._drop(
+                task, group, now, f"task {task.id} goes on whole, since a part has failed: {error}"
+            )
+        elif group.reason is Reason.BACKUP and has_rival:
+            # Two attempts at once can clash over a file, where one alone would succeed.
+            self._drop(
+                task, group, now, f"going on with the other attempt of task {task.id}: {error}"
+            )
+        elif (final := self._charge(task, part, error)) is None and part.split:
+            log.warning("running a part of task %d again: %s", task.id, error)
+            self._schedule.replace(
+                task, group, part, [TaskPart(part.split, part.unit, retried=True)]
+            )
+        elif final is None:
+            self._drop(task, group, now, f"running task {task.id} again: {error}")
+        elif part.split and has_rival:
+            self._drop(
+                task, group, now, f"task {task.id} goes on whole, since a part has failed: {error}"
+            )
+        else:
+            self._give_up(task, part, final, now)
+
+    def _charge(
+        self, task: TaskRecord, part: TaskPart, error: ApproxSWError
+    ) -> ApproxSWError | None:
+        """Counts a failure. Returns the job's error if no more are allowed."""
         killed = isinstance(error, KilledError)
-        self._counts[task.id, killed] += 1
+        self._counts[key := (task.id, part.split and part.split.hands, killed)] += 1
         allowed = max(self._retries, RERUNS_AFTER_KILLS if killed else 0)
         if isinstance(error, InputError) or not allowed:
+            return error
+        planned = task.attempts + sum(len(group.waiting) for group in task.groups)
+        if self._counts[key] > allowed or planned + 2 >= MAX_ATTEMPTS:
+            return JobError(f"giving up after {task.attempts} attempts: {error}")
+        return None
+
+    def _drop(self, task: TaskRecord, group: AttemptGroup, now: float, warning: str) -> None:
+        log.warning("%s", warning)
+        self._schedule.drop(task, group)
+        if not any(other.racing for other in task.groups):
+            self._schedule.add(task, AttemptGroup(Reason.RERUN, now))
+
+    def _give_up(self, task: TaskRecord, part: TaskPart, error: ApproxSWError, now: float) -> None:
+        """Ends the job. If its mapper treats each line alone, it first finds the line at fault."""
+        if self._dealing is None or isinstance(error, InputError):
             raise error
-        if self._counts[task.id, killed] > allowed:
-            raise JobError(f"giving up after {task.attempts} attempts: {error}")
-        log.warning("running task %d again: %s", task.id, error)
+        for group in task.groups:
+            self._schedule.drop(task, group)
+        self.fatal.setdefault(task.id, error)
+        if finer := self._dealing.search(task, part, now):
+            self._schedule.add(task, finer)
+        elif line := self._dealing.name(task, part):
+            raise JobError(f"on {line}, {error}")
+        else:
+            raise self.fatal[task.id]

@@ -2,10 +2,12 @@
 
 import math
 import socket
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import count
 
-from approxsw.job.master.ledger import Ledger
+from approxsw.job.master.attempts import Reason
+from approxsw.job.master.ledger import Ledger, TaskRecord
 from approxsw.job.spec.plan import JobPlan
 from approxsw.job.transport.retry import Retry
 from approxsw.policy.sampling import most_announced
@@ -124,7 +126,7 @@ class Leases:
             input_bytes=ledger.input_bytes,
             proxied_bytes=ledger.proxied_bytes,
             closed=sum(task_bit(task.id) for task in tasks if task.closed_at is not None),
-            proxied=sum(task_bit(task.id) for task in tasks if task.proxy or task.backup_won),
+            proxied=sum(task_bit(task.id) for task in tasks if _has_lost_its_first_attempt(task)),
             marked=sum(task_bit(task.id) for task in tasks if task.marked),
         )
         opening = messages.Open(
@@ -135,8 +137,20 @@ class Leases:
             restarted=sum(task_bit(task.id) for task in tasks if task.unwatched),
             more_reducer_ips=tuple(self._reducer_ips[1:]),
             services=self._plan.services,
+            parts=tuple(_parts_of(tasks)),
         )
         if lease.settled:
             lease.retry = Retry(now + messages.RENEWAL_SECONDS)
         packet = Packet(Kind.OPEN, self._plan.job, group * BANK_SLOTS, sequence=serial)
         return packet._replace(flags=0 if lease.settled else Flag.ACK_NOW, payload=opening.pack())
+
+
+def _has_lost_its_first_attempt(task: TaskRecord) -> bool:
+    rescued = task.winner is not None and task.winner.reason in (Reason.BACKUP, Reason.DEALT)
+    return rescued or task.proxy is not None
+
+
+def _parts_of(tasks: Sequence[TaskRecord]) -> Iterator[tuple[int, int, int]]:
+    for slot, task in enumerate(tasks):
+        if (group := task.in_parts) and (group.racing or group is task.winner):
+            yield slot, len(group.completions), len(group.parts)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from approxsw.job.master.attempts import AttemptGroup, Reason
+from approxsw.job.master.attempts import AttemptGroup, Reason, TaskPart
 from approxsw.wire.constants import BANK_SLOTS
 from approxsw.wire.glimpse import Glimpse
 from approxsw.wire.messages import Proxy, group_of
@@ -19,7 +19,18 @@ class TaskRecord:
     host: str | None = None
     groups: list[AttemptGroup] = field(default_factory=list)
     """In the order in which they were added, so the original comes first."""
+    started: list[tuple[AttemptGroup, TaskPart]] = field(default_factory=list)
+    """Each attempt's group and part, by the attempt's number."""
     winner: AttemptGroup | None = None
+    sample: AttemptGroup | None = None
+    """If it was proxied with some of its parts finished, their group."""
+    stuck_lines: list[str] = field(default_factory=list)
+    stalled: bool = False
+    """True if the master has itself taken it for late, since the whole job stood still."""
+    given_up: bool = False
+    """True if it was proxied because no attempt of it could move."""
+    backup_seconds: float = 0.0
+    """How long its backup had been running when the task was closed."""
     marked: bool = False
     first_marked_at: float | None = None
     closed_at: float | None = None
@@ -41,16 +52,23 @@ class TaskRecord:
 
     @property
     def attempts(self) -> int:
-        return sum(len(group.attempts) for group in self.groups)
+        return len(self.started)
 
     @property
     def backup_won(self) -> bool:
         return self.winner is not None and self.winner.reason is Reason.BACKUP
 
     @property
-    def aside(self) -> bool:
-        """True if attempt 0 no longer counts against `--workers`."""
-        return self.marked or self.group_for(Reason.SPLIT) is not None
+    def in_parts(self) -> AttemptGroup | None:
+        """The group that has split it or dealt it out, if any."""
+        return next((g for g in self.groups if g.reason in (Reason.SPLIT, Reason.DEALT)), None)
+
+    @property
+    def open_bytes(self) -> int:
+        """Its input, less the finished parts that a proxy's estimate is made from."""
+        if not self.sample:
+            return self.size
+        return sum(part.split.size for part in self.sample.unfinished if part.split)
 
     @property
     def unwatched(self) -> bool:
@@ -61,9 +79,11 @@ class TaskRecord:
         """Returns the first group that was added for this reason."""
         return next((group for group in self.groups if group.reason is reason), None)
 
-    def group_with(self, attempt: int) -> AttemptGroup | None:
-        """Returns the group of the attempt with this number, if that has started."""
-        return next((group for group in self.groups if attempt in group.attempts), None)
+    def is_aside(self, attempt: int) -> bool:
+        """True if this attempt no longer counts against `--workers`."""
+        if attempt:
+            return self.started[attempt][1].stuck
+        return self.marked or self.stalled or self.in_parts is not None
 
 
 class Ledger:
@@ -76,11 +96,17 @@ class Ledger:
         self.proxied_bytes = 0
         self.finished_bytes = 0
         self.finished_records = 0
+        self.finished_packets = 0
+        self.finished_seconds = 0.0
         self._open_in = Counter(map(group_of, range(len(sizes))))
 
     def group(self, number: int) -> Sequence[TaskRecord]:
         """Returns the tasks that share a bank."""
         return self.tasks[number * BANK_SLOTS : (number + 1) * BANK_SLOTS]
+
+    def usual_records(self, task: TaskRecord) -> int:
+        """Returns what a task would send in all, if it were like those that have finished."""
+        return round(self.finished_records * task.size / max(self.finished_bytes, 1))
 
     def is_closed(self, group: int) -> bool:
         return not self._open_in[group]
@@ -89,12 +115,17 @@ class Ledger:
         """Records a task's verdict."""
         assert task.closed_at is None
         task.closed_at = now
+        if (backup := task.group_for(Reason.BACKUP)) and backup.racing and not backup.waiting:
+            task.backup_seconds = now - backup.parts[0].started_at
         task.proxy = proxy
         task.marked = False
         self.open_tasks -= 1
         self._open_in[group_of(task.id)] -= 1
         if proxy:
-            self.proxied_bytes += task.size
+            self.proxied_bytes += task.open_bytes
         else:
             self.finished_bytes += task.size
             self.finished_records += records
+            for completion in task.winner.completions if task.winner else ():
+                self.finished_packets += completion.sequence
+                self.finished_seconds += completion.age_ms / 1000

@@ -2,21 +2,24 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple
 
 from approxsw.errors import ApproxSWError
+from approxsw.job.input.dealer import Dealer
 from approxsw.job.input.splits import Split
+from approxsw.job.master import proxies
 from approxsw.job.master.attempts import AttemptGroup, Reason
-from approxsw.job.master.failures import FailureLimits
+from approxsw.job.master.dealing import Dealing
+from approxsw.job.master.error_bound import ErrorBound
+from approxsw.job.master.failures import Failures
 from approxsw.job.master.leases import Leases
 from approxsw.job.master.ledger import Ledger, TaskRecord
 from approxsw.job.master.pushback import PushbackWatcher
-from approxsw.job.master.schedule import Schedule
+from approxsw.job.master.schedule import Schedule, Workers
 from approxsw.job.master.time_limit import TimeLimit
 from approxsw.job.master.verdicts import Verdicts
 from approxsw.job.pipes.stderr import Reported
 from approxsw.job.spec.plan import Attempt, JobPlan
-from approxsw.policy.closing import within_budget
 from approxsw.policy.paper import built_in_policy
 from approxsw.policy.policy import PolicyFactory
 from approxsw.wire.constants import Kind
@@ -24,23 +27,22 @@ from approxsw.wire.frames import TO_CONTROLLER
 from approxsw.wire.glimpse import Glimpse, glimpses_in
 from approxsw.wire.messages import Mark, Proxy, group_of, task_bit
 from approxsw.wire.packet import Address, Outgoing, Packet
-from approxsw.wire.settings import Method, Settings
+from approxsw.wire.settings import Settings
+
+_LOOK_SECONDS = 0.05
 
 
-class Workers(Protocol):
-    """Whatever runs a master's attempts: real processes, or the simulator."""
+class Rescue(NamedTuple):
+    """What a master may do beyond its method."""
 
-    def places(self) -> int:
-        """Returns how many attempts may run at once, or 0 while no worker is free."""
+    dealer: Dealer | None = None
+    """Given if the mapper treats each line alone."""
+    automatic: bool = False
+    """The user has named no method, so the master does whatever ends the job."""
+    max_error: float | None = None
 
-    def start(self, attempt: Attempt, task: TaskRecord, group: AttemptGroup) -> None:
-        """Runs the group's newest attempt. Its end must be reported to `Master.ended`."""
 
-    def step_aside(self, attempt: Attempt) -> None:
-        """Stops counting the attempt against its host's places."""
-
-    def terminate(self, attempt: Attempt) -> None:
-        """Ends the attempt, if it is still running."""
+_NO_RESCUE = Rescue()
 
 
 class Master:
@@ -56,17 +58,26 @@ class Master:
         places: int = 1,
         make_policy: PolicyFactory = built_in_policy,
         retries: int = 0,
+        rescue: Rescue = _NO_RESCUE,
     ) -> None:
         """It asks the switch for room for `places`, and runs `make_policy` itself if refused."""
         self.ledger = ledger
         self.leases = Leases(plan, settings, ledger, places)
-        self.schedule = Schedule(ledger, backups=settings.method is Method.BACKUP)
-        self.expects_proxies = limit is not None
+        method, dealer = settings.method, rescue.dealer
+        self._dealing = (
+            Dealing(dealer, ledger, settings.seed, sampling=method.estimates) if dealer else None
+        )
+        self.schedule = Schedule(
+            ledger, backups=method.backs_up, automatic=rescue.automatic, dealing=self._dealing
+        )
+        self.bound = ErrorBound(rescue.max_error, plan) if rescue.max_error else None
+        self.rescue, self._places = rescue, places
+        self.expects_proxies = limit is not None or self.bound is not None
         self.received_packets = 0
         self.reported = Reported()
         """The counters of the attempts that have won."""
         self._limit = limit
-        self._failure_limits = FailureLimits(retries)
+        self._failures = Failures(retries, self.schedule, self._dealing)
         self._stepped_at = -math.inf
         self.plan = plan
         self._settings = settings
@@ -74,8 +85,6 @@ class Master:
         self._watcher: PushbackWatcher | None = None
         self._verdicts = Verdicts(plan)
         self._answers: list[Outgoing] = []
-        self._to_terminate: list[Attempt] = []
-        self._to_step_aside: list[Attempt] = []
         self._newly_glimpsed: list[TaskRecord] = []
 
     @property
@@ -88,60 +97,93 @@ class Master:
 
     @property
     def wake_at(self) -> float:
-        limits = (self._limit.closes_at, self._limit.ends_at) if self._limit else ()
+        limits = (self._limit.closing_time(self.ledger), self._limit.ends_at) if self._limit else ()
+        looks = self.schedule.awaits_core or (self._dealing and self._dealing.active)
         return min(
             self._verdicts.wake_at,
             self.leases.wake_at,
+            self._stepped_at + _LOOK_SECONDS if looks else math.inf,
             self._watcher.next_round_at if self._watcher else math.inf,
             *(at for at in limits if at > self._stepped_at),
         )
 
     def dispatch(self, workers: Workers, clock: Callable[[], float]) -> None:
         """Ends the attempts that have lost, and starts as many as there are places for."""
-        while self._to_terminate:
-            workers.terminate(self._to_terminate.pop())
-        while self._to_step_aside:
-            workers.step_aside(self._to_step_aside.pop())
-        while task := self.schedule.next_task(workers.places()):
-            if not self.leases.may_start(group_of(task.id), now := clock()):
+        schedule = self.schedule
+        self._deal_slow_parts(clock())
+        while schedule.to_terminate:
+            workers.terminate(schedule.to_terminate.pop())
+        while schedule.to_step_aside:
+            workers.step_aside(schedule.to_step_aside.pop())
+        while turn := schedule.next_turn(workers, now := clock()):
+            task, group = turn
+            if not self.leases.may_start(group_of(task.id), now):
                 return
-            attempt = self.schedule.start(task, now)
-            workers.start(attempt, task, self._group_with(attempt))
+            attempt, part = schedule.start(task, group, now)
+            workers.start(attempt, task, part)
+            if part.split:
+                self.leases.changed(group_of(task.id), now)
 
     def ended(self, attempt: Attempt, reported: Reported | None = None) -> None:
         """Frees an attempt's place, and takes its counters."""
         self.schedule.running.discard(attempt)
-        task, group = self.ledger.tasks[attempt.task], self._group_with(attempt)
-        group.reports += [reported] if reported else []
-        while group is task.winner and group.reports:
-            report = group.reports.pop(0)
-            self.reported.count(report.counters)
-            task.status = report.status
+        task = self.ledger.tasks[attempt.task]
+        task.started[attempt.number][1].reported = reported
+        self._count_winner(task)
 
     def failed(self, attempt: Attempt, error: ApproxSWError, now: float) -> None:
-        """Drops a failed attempt's group, and reruns a task that has no other. It may raise."""
+        """Applies the rules for a failed attempt. It raises the error that ends the job, if any."""
         self.ended(attempt)
-        task, group = self.ledger.tasks[attempt.task], self._group_with(attempt)
-        if group.racing:
-            self._failure_limits.charge(task, group, error)
-            self._drop(task, group, now)
-            if not any(other.racing for other in task.groups):
-                self.schedule.add(task, AttemptGroup(Reason.RERUN, now))
+        task = self.ledger.tasks[attempt.task]
+        group, part = task.started[attempt.number]
+        if group.racing and part in group.parts and not part.completion:
+            self._failures.take(task, group, part, error, now)
+            self.leases.changed(group_of(task.id), now)
+
+    def sweeps_to_judge(self) -> int | None:
+        """Returns how many sweeps the reducers should now judge for `--max-error`, if any."""
+
+        def has_arrived(task: int) -> bool:
+            return self.ledger.tasks[task].winner is not None and self._verdicts.is_applied(task)
+
+        return self.bound.question(has_arrived) if self.bound else None
+
+    def rescue_stalled(self) -> None:
+        """Takes the running tasks for late, as the switch cannot where they have no peers."""
+        for task in self.ledger.tasks if self.rescue.automatic else ():
+            if task.running and not task.restarted and not task.is_aside(0):
+                task.stalled = True
+                self.schedule.to_step_aside.append(Attempt(task.id))
+
+    def proxy_stalled(self, now: float) -> bool:
+        """Closes the running tasks, which no attempt can move. Returns False if it may not."""
+        stuck = [task for task in self.ledger.tasks if task.running]
+        for task in stuck:
+            task.stuck_lines = proxies.stuck_lines(task, self._dealing)
+            task.sample = proxies.dealt_group(task)
+        may = self.rescue.automatic and self._settings.method.estimator is not None
+        if not (may and stuck and self._fits(sum(task.open_bytes for task in stuck))):
+            return False
+        for task in stuck:
+            task.given_up = True
+            self._close_by_proxy(now, task, Proxy(self.ledger.usual_records(task), 0.0))
+        return True
 
     def take_glimpsed(self) -> list[TaskRecord]:
         """Returns the running tasks that have been glimpsed since the last call."""
         tasks, self._newly_glimpsed = self._newly_glimpsed, []
-        return [task for task in tasks if task.running and not task.restarted]
+        return [task for task in tasks if task.running and not task.restarted and not task.in_parts]
 
     def split(self, task: TaskRecord, parts: Sequence[Split], now: float) -> None:
         """Runs a task again in parts. Attempt 0 races on only if that keeps no task waiting."""
+        was_aside = task.is_aside(0)
         for group in task.groups:
             if group.reason is not Reason.ORIGINAL or self.schedule.waiting:
-                self._drop(task, group, now)
-        if not task.marked and not task.restarted:
-            self._to_step_aside.append(Attempt(task.id))
+                self.schedule.drop(task, group)
+        if not was_aside and not task.restarted:
+            self.schedule.to_step_aside.append(Attempt(task.id))
         task.marked = False
-        self.schedule.add(task, AttemptGroup(Reason.SPLIT, now, parts))
+        self.schedule.add(task, AttemptGroup.of(Reason.SPLIT, now, list(parts)))
         self.schedule.splits_left -= 1
         self.leases.changed(group_of(task.id), now)
 
@@ -183,6 +225,8 @@ class Master:
         if self._limit:
             for task, proxy in self._limit.proxies(now, self.ledger, self._settings).items():
                 self._close_by_proxy(now, self.ledger.tasks[task], proxy)
+        if self.bound and self.bound.met_at and self.ledger.open_tasks:
+            self._close_the_rest(now, self.bound)
         outgoing, self._answers = self._answers, []
         outgoing += self._verdicts.due(now)
         return outgoing + [(TO_CONTROLLER, packet) for packet in self.leases.step(now)]
@@ -201,67 +245,109 @@ class Master:
             self._take_proxy(now, self.ledger.tasks[task], proxy)
         self._answers += [(to, rule) for rule in watch.rules() for to in self.plan.reducers]
 
-    def _group_with(self, attempt: Attempt) -> AttemptGroup:
-        group = self.ledger.tasks[attempt.task].group_with(attempt.number)
-        assert group
-        return group
-
-    def _drop(self, task: TaskRecord, group: AttemptGroup, now: float) -> None:
-        """Takes a group out of the race. Its attempts' places are free at once."""
-        group.racing = False
-        attempts = {Attempt(task.id, number) for number in group.attempts} & self.schedule.running
-        self.schedule.running -= attempts
-        self._to_terminate += sorted(attempts)
-        if group.reason is Reason.ORIGINAL and task.running:
-            task.restarted, task.marked = True, False
-            self.leases.changed(group_of(task.id), now)
+    def _deal_slow_parts(self, now: float) -> None:
+        if not self._dealing:
+            return
+        for task, group, part in list(self._dealing.slow_parts(now)):
+            if finer := self._dealing.deal_again(task, part):
+                self.schedule.replace(task, group, part, finer)
+            elif part.attempt is not None:
+                part.stuck = True
+                self.schedule.to_step_aside.append(Attempt(task.id, part.attempt))
 
     def _take_completion(
         self, now: float, worker: Address, task: TaskRecord, packet: Packet
     ) -> None:
         """Records a completion. The first racing group whose attempts all complete wins."""
-        if (group := task.group_with(packet.attempt)) is None:
+        if packet.attempt >= task.attempts:
             return
-        if group.racing:
+        group, part = task.started[packet.attempt]
+        if group.racing and part in group.parts:
             self._verdicts.counts_in(packet)  # Refuses a malformed one before it is kept.
-            group.completions[packet.attempt] = packet
-            if len(group.completions) == group.size:
+            part.completion = packet
+            if group.unfinished:
+                self.leases.changed(group_of(task.id), now)
+            elif group.reason is Reason.SEARCH:  # No line fails on its own.
+                raise self._failures.fatal[task.id]
+            else:
                 task.winner = group
-                completions = [group.completions[number] for number in group.attempts]
-                self._verdicts.accept(*completions)
-                self._close(now, task, None, sum(each.records for each in completions))
+                self._verdicts.accept(*group.completions)
+                self._close(now, task, None, sum(each.records for each in group.completions))
         kind = Kind.TERMINATE if task.proxy else Kind.VERDICT
         self._answers.append((worker, packet._replace(kind=kind, flags=0, payload=b"")))
+
+    def _count_winner(self, task: TaskRecord) -> None:
+        for part in task.winner.parts if task.winner else ():
+            if part.reported:
+                self.reported.count(part.reported.counters)
+                task.status, part.reported = part.reported.status, None
 
     def _take_glimpses(self, glimpses: Mapping[int, Glimpse]) -> None:
         for id_, glimpse in glimpses.items():
             if id_ < len(self.ledger.tasks) and not (task := self.ledger.tasks[id_]).glimpse:
                 task.glimpse = glimpse
                 self._newly_glimpsed.append(task)
+                if self._dealing and glimpse.records:
+                    self._dealing.saw_first_output(glimpse.first_output)
 
     def _mark(self, now: float, task: TaskRecord, marked: bool) -> None:
         task.marked = marked and task.running and not task.unwatched
         if task.marked and task.first_marked_at is None:
             task.first_marked_at = now
             self.expects_proxies = self.leases.urgent = True
-            self._to_step_aside.append(Attempt(task.id))
+            self.schedule.to_step_aside.append(Attempt(task.id))
 
     def _take_proxy(self, now: float, task: TaskRecord, proxy: Proxy) -> None:
         # The job's promises are the master's to keep, whatever a controller's policy says.
-        proxied_bytes = self.ledger.proxied_bytes + task.size
-        allowed = within_budget(proxied_bytes, self.ledger.input_bytes, self._settings.max_proxied)
+        method = self._settings.method
         ordinary = task.running and not task.restarted and not task.long
-        if ordinary and self._settings.method.proxies and allowed:
-            self._close_by_proxy(now, task, proxy)
+        if not (ordinary and method.may_be_approximate and self._fits(task.size)):
+            return
+        # Without a deadline, a task that can be dealt waits for a sample of its own parts.
+        if self._dealing and method.estimates and self._settings.deadline_seconds == math.inf:
+            group = proxies.dealt_group(task)
+            awaits_deal = (
+                task.marked and len(task.groups) == 1 and task.id not in self.schedule.undealable
+            )
+            if awaits_deal or (group and not proxies.is_worth_closing(group, self._places)):
+                return
+        self._close_by_proxy(now, task, proxy)
+
+    def _fits(self, more_bytes: int) -> bool:
+        return proxies.fits_budget(self.ledger, more_bytes, self._settings.max_proxied)
+
+    def _close_the_rest(self, now: float, bound: ErrorBound) -> None:
+        rest = [task for task in self.ledger.tasks if task.closed_at is None]
+        if not self._fits(size := sum(task.size for task in rest)):
+            bound.met_at = None
+            return
+        seconds = self.ledger.finished_seconds * size / self.ledger.finished_bytes / self._places
+        for task in rest:
+            self._close_by_proxy(now, task, Proxy(self.ledger.usual_records(task), seconds))
 
     def _close_by_proxy(self, now: float, task: TaskRecord, proxy: Proxy) -> None:
-        self._verdicts.proxy(task.id, proxy)
+        if error := self._failures.fatal.get(task.id):  # A failure is no straggler.
+            raise error
+        if not task.given_up:
+            task.sample = None if self.plan.sweeps else proxies.usable_sample(task)
+        if group := task.sample:
+            task.stuck_lines = proxies.stuck_lines(task, self._dealing)
+            # Lines that hang a mapper are unlike the others, so no sample speaks for them.
+            task.given_up |= proxies.only_stuck_lines_left(group)
+            sampled = 0 if task.given_up else group.sampled_units
+            self._verdicts.accept_sample(task.id, group, sampled)
+            records = sum(completion.records for completion in group.completions)
+            expected = records * task.size // max(task.size - task.open_bytes, 1)
+            proxy = Proxy(expected, proxies.seconds_left(group, self._places) if sampled else 0.0)
+        else:
+            self._verdicts.proxy(task.id, proxy)
         self._close(now, task, proxy, 0)
 
     def _close(self, now: float, task: TaskRecord, proxy: Proxy | None, records: int) -> None:
         self.ledger.close(task, now, proxy, records)
         self.leases.changed(group_of(task.id), now)
         for group in task.groups:
-            if group.racing and group is not task.winner:
-                self._to_terminate += [Attempt(task.id, number) for number in group.attempts]
+            if group is not task.winner:
+                self.schedule.drop(task, group)
             group.racing = False
+        self._count_winner(task)

@@ -1,8 +1,9 @@
 """Which attempt runs next, and whether there is a place for it."""
 
-from collections import deque
+from typing import Protocol
 
-from approxsw.job.master.attempts import AttemptGroup, Reason
+from approxsw.job.master.attempts import AttemptGroup, Reason, TaskPart
+from approxsw.job.master.dealing import Dealing
 from approxsw.job.master.ledger import Ledger, TaskRecord
 from approxsw.job.spec.plan import Attempt
 
@@ -10,51 +11,147 @@ from approxsw.job.spec.plan import Attempt
 _SPARE_SHARE = 0.25
 _MIN_SPARES = 2
 
+Turn = tuple[TaskRecord, AttemptGroup]
+
+
+class Workers(Protocol):
+    """Whatever runs a master's attempts: real processes, or the simulator."""
+
+    def places(self) -> int:
+        """Returns how many attempts may run at once, or 0 while no worker is free."""
+
+    def has_core_beside(self, attempt: Attempt) -> bool:
+        """Returns False if one more attempt would take processor time from this one."""
+
+    def start(self, attempt: Attempt, task: TaskRecord, part: TaskPart) -> None:
+        """Runs an attempt. Its end must be reported to `Master.ended` or `Master.failed`."""
+
+    def step_aside(self, attempt: Attempt) -> None:
+        """Stops counting the attempt against its host's places."""
+
+    def terminate(self, attempt: Attempt) -> None:
+        """Ends the attempt, if it is still running."""
+
 
 class Schedule:
     """Queues groups of attempts. A marked task gives up its place, so it holds up no queue."""
 
-    def __init__(self, ledger: Ledger, *, backups: bool) -> None:
-        self._ledger = ledger
-        self._tasks = ledger.tasks
+    def __init__(
+        self,
+        ledger: Ledger,
+        *,
+        backups: bool,
+        automatic: bool = False,
+        dealing: Dealing | None = None,
+    ) -> None:
+        """With `automatic`, backups follow what is free rather than a fixed share of the tasks."""
+        self._ledger, self._tasks = ledger, ledger.tasks
+        self._backups, self._automatic, self._dealing = backups, automatic, dealing
         self._next_task = 0
-        self.splits_left = max(int(_SPARE_SHARE * len(self._tasks)), _MIN_SPARES)
-        self._backups_left = backups * self.splits_left
-        self._urgent: deque[tuple[TaskRecord, AttemptGroup]] = deque()
+        self._backups_left = self.splits_left = max(
+            int(_SPARE_SHARE * len(self._tasks)), _MIN_SPARES
+        )
+        self._queue: list[Turn] = []
+        self.undealable: set[int] = set()
         self.running: set[Attempt] = set()
+        self.to_terminate: list[Attempt] = []
+        self.to_step_aside: list[Attempt] = []
+        self.awaits_core = False
+        """True if a rescue was put off for want of a core, which no event will announce."""
 
     @property
     def waiting(self) -> int:
-        """How many attempts are still to start, backups aside."""
-        return sum(group.waiting for _, group in self._urgent) + len(self._tasks) - self._next_task
+        """How many attempts are still to start, besides rescues that have not been decided."""
+        return sum(len(group.waiting) for _, group in self._queue) + self._unstarted
 
-    def add(self, task: TaskRecord, group: AttemptGroup) -> None:
+    @property
+    def _unstarted(self) -> int:
+        return len(self._tasks) - self._next_task if self._ledger.open_tasks else 0
+
+    def add(self, task: TaskRecord, group: AttemptGroup) -> Turn:
         """Puts a group ahead of the tasks that have not started, since the job will wait for it."""
         task.groups.append(group)
-        self._urgent.append((task, group))
+        self._queue.append((task, group))
+        return task, group
 
-    def next_task(self, places: int) -> TaskRecord | None:
-        """Returns the task that the next attempt is for, if there is a place for it."""
-        late = [a.task for a in self.running if a.number == 0 and self._tasks[a.task].aside]
-        if len(self.running) >= 2 * places or len(self.running) - len(late) >= places:
+    def drop(self, task: TaskRecord, group: AttemptGroup) -> None:
+        """Takes a group out of the race, and ends its attempts."""
+        group.racing = False
+        for part in group.parts:
+            self._dismiss(task, part)
+        if group.reason is Reason.ORIGINAL and task.running:
+            task.restarted, task.marked = True, False
+
+    def replace(
+        self, task: TaskRecord, group: AttemptGroup, old: TaskPart, new: list[TaskPart]
+    ) -> None:
+        """Ends a part's attempt, and puts other parts in its place."""
+        self._dismiss(task, old)
+        place = group.parts.index(old)
+        group.parts[place : place + 1] = new
+        if (task, group) not in self._queue:
+            self._queue.append((task, group))
+
+    def next_turn(self, workers: Workers, now: float) -> Turn | None:
+        """Returns the group that the next attempt is for, if there is a place for it."""
+        self.awaits_core, places = False, workers.places()
+        aside = [a for a in self.running if self._tasks[a.task].is_aside(a.number)]
+        free = min(places - len(self.running) + len(aside), 2 * places - len(self.running))
+        if free <= 0:
             return None
-        while self._urgent and not self._urgent[0][1].waiting:
-            self._urgent.popleft()
-        if self._urgent:
-            return self._urgent[0][0]
-        alone = [task for task in late if len(self._tasks[task].groups) == 1]
-        if alone and self._backups_left:
-            return self._tasks[min(alone)]
-        return self._tasks[self._next_task] if self.waiting and self._ledger.open_tasks else None
+        self._queue = [turn for turn in self._queue if turn[1].waiting]
+        if turn := next((turn for turn in self._queue if turn[1].reason is not Reason.DEALT), None):
+            return turn
+        # Parts repeat work, so they wait for the queue, unless late tasks are about to block it.
+        deals_now = not self._unstarted or len(aside) >= places
+        for task in (self._tasks[attempt.task] for attempt in sorted(aside)):
+            if len(task.groups) == 1 and task.running:
+                self._rescue(task, workers, now, free if deals_now else 0)
+        # Backups come first. Dealt tasks take turns, so that each soon has a sample.
+        for task, group in sorted(self._queue, key=lambda turn: turn[0].attempts):
+            if group.reason is Reason.BACKUP or self._has_core(task, workers):
+                return task, group
+        if self._unstarted:
+            return self._tasks[self._next_task], AttemptGroup(Reason.ORIGINAL, now)
+        return None
 
-    def start(self, task: TaskRecord, now: float) -> Attempt:
-        """Starts the attempt that `next_task` has just offered."""
+    def start(self, task: TaskRecord, group: AttemptGroup, now: float) -> tuple[Attempt, TaskPart]:
+        """Starts the next attempt of the turn that `next_turn` has just offered."""
         if not task.groups:
-            task.groups.append(AttemptGroup(Reason.ORIGINAL, now))
+            task.groups.append(group)
             self._next_task += 1
-        elif not self._urgent:
-            task.groups.append(AttemptGroup(Reason.BACKUP, now))
+        # A line that has hung once goes last, so that it keeps no other part waiting.
+        part = min(group.waiting, key=lambda part: part.restarts)
+        part.attempt, part.started_at = task.attempts, now
+        task.started.append((group, part))
+        self.running.add(attempt := Attempt(task.id, part.attempt))
+        return attempt, part
+
+    def _rescue(self, task: TaskRecord, workers: Workers, now: float, free: int) -> None:
+        if self._dealing and task.id not in self.undealable:
+            if not free:
+                return
+            if group := self._dealing.deal(task, now, workers.places(), free):
+                self.add(task, group)
+                return
+            self.undealable.add(task.id)
+        allowed = self._backups_left > 0 or (self._automatic and free > 0)
+        one_queued = any(group.reason is Reason.BACKUP for _, group in self._queue)
+        if (
+            self._backups
+            and allowed
+            and not one_queued
+            and (not self._automatic or self._has_core(task, workers))
+        ):
+            self.add(task, AttemptGroup(Reason.BACKUP, now))
             self._backups_left -= 1
-        self.running.add(attempt := Attempt(task.id, task.attempts))
-        next(group for group in task.groups if group.waiting).attempts.append(attempt.number)
-        return attempt
+
+    def _has_core(self, task: TaskRecord, workers: Workers) -> bool:
+        has_core = task.restarted or workers.has_core_beside(Attempt(task.id))
+        self.awaits_core |= not has_core
+        return has_core
+
+    def _dismiss(self, task: TaskRecord, part: TaskPart) -> None:
+        if part.attempt is not None and (attempt := Attempt(task.id, part.attempt)) in self.running:
+            self.running.remove(attempt)
+            self.to_terminate.append(attempt)

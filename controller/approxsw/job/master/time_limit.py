@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from approxsw.errors import JobError
 from approxsw.job.master.ledger import Ledger
 from approxsw.policy.closing import within_budget
+from approxsw.wire.constants import MAX_PAYLOAD_BYTES
 from approxsw.wire.messages import Proxy
 from approxsw.wire.settings import Settings
 
 # Kept back for estimating, writing the result and ending the processes.
 _RESERVE_SECONDS = 0.6
 _RESERVE_SHARE = 0.02
+_ESTIMATED_BYTES_A_SECOND = 2e6
+_RECORD_BYTES = 64
 
 
 @dataclass(frozen=True)
@@ -29,22 +32,28 @@ class TimeLimit:
         reserve = _RESERVE_SECONDS + _RESERVE_SHARE * self.seconds
         return self.ends_at - min(reserve, self.seconds / 2)
 
+    def closing_time(self, ledger: Ledger) -> float:
+        """When to stop waiting. The more output there is, the longer the result takes to make."""
+        output_bytes = min(
+            ledger.finished_packets * MAX_PAYLOAD_BYTES, ledger.finished_records * _RECORD_BYTES
+        )
+        return self.closes_at - output_bytes / _ESTIMATED_BYTES_A_SECOND
+
     def proxies(self, now: float, ledger: Ledger, settings: Settings) -> dict[int, Proxy]:
         """Returns a proxy for each open task, once time is up and they fit the job's budget."""
-        if now < self.closes_at or not ledger.open_tasks:
+        if now < self.closing_time(ledger) or not ledger.open_tasks:
             return {}
         unfinished = ledger.input_bytes - ledger.finished_bytes
         fits = within_budget(unfinished, ledger.input_bytes, settings.max_proxied)
-        allowed = fits and settings.method.proxies
+        allowed = fits and settings.method.may_be_approximate
         long = next((t.id for t in ledger.tasks if t.long and t.running), None) if allowed else None
         if not allowed or long is not None:
             if now >= self.ends_at:
                 raise JobError(self._failure(unfinished / ledger.input_bytes, settings, long))
             return {}
 
-        density = ledger.finished_records / max(ledger.finished_bytes, 1)
         return {
-            task.id: Proxy(round(density * task.size), 0.0)
+            task.id: Proxy(ledger.usual_records(task), 0.0)
             for task in ledger.tasks
             if task.closed_at is None
         }
@@ -53,7 +62,7 @@ class TimeLimit:
         problem = f"after {self.seconds:g} s, tasks with {share:.0%} of the input are unfinished"
         if long is not None:
             return f"{problem}, and task {long} is too long to be proxied. Raise --finish-within"
-        if settings.method.proxies:
+        if settings.method.may_be_approximate:
             return (
                 f"{problem}, which passes --max-proxied {settings.max_proxied:g}. "
                 "Raise that, or --finish-within"

@@ -4,10 +4,11 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
+from approxsw.job.master.attempts import AttemptGroup
 from approxsw.job.spec.plan import JobPlan
 from approxsw.job.transport.retry import Retry
 from approxsw.wire.constants import Flag, Kind
-from approxsw.wire.messages import DELIVERED, Proxy, items_in
+from approxsw.wire.messages import DELIVERED, PartsVerdict, Proxy, items_in
 from approxsw.wire.packet import MalformedPacketError, Outgoing, Packet
 
 
@@ -41,11 +42,19 @@ class Verdicts:
         if more_parts:
             attempts = bytes(part.attempt for part in more_parts)
             verdict = verdict._replace(flags=Flag.FRAGMENT, payload=attempts)
-        by_reducer = zip(*map(self.counts_in, (completion, *more_parts)), strict=True)
-        for reducer, counts in enumerate(by_reducer):
-            packets, records = map(sum, zip(*counts, strict=True))
-            self._records[reducer] += records
-            self._add(verdict._replace(reducer=reducer, sequence=packets, records=records))
+        self._add_counted(verdict, [completion, *more_parts])
+
+    def accept_sample(self, task: int, group: AttemptGroup, sampled: int) -> None:
+        """Closes a dealt task with its finished parts. The reducers estimate the rest from them."""
+        attempts = tuple((p.completion.attempt, p.unit) for p in group.parts if p.completion)
+        payload = PartsVerdict(group.units, sampled, attempts).pack()
+        verdict = Packet(Kind.VERDICT, self._plan.job, task, flags=Flag.KEYED, payload=payload)
+        self._add_counted(verdict, group.completions)
+
+    def is_applied(self, task: int) -> bool:
+        return all(
+            (task, reducer) not in self._uncommitted for reducer in range(len(self._records))
+        )
 
     def proxy(self, task: int, proxy: Proxy) -> None:
         """Queues a proxy's verdict. Each reducer expects its usual share of the records."""
@@ -62,6 +71,13 @@ class Verdicts:
         for verdict, retry in self._uncommitted.values():
             if retry.fire(now):
                 yield self._plan.reducers[verdict.reducer], verdict
+
+    def _add_counted(self, verdict: Packet, completions: list[Packet]) -> None:
+        counts = list(map(self.counts_in, completions))
+        for reducer in range(len(self._records)):
+            packets, records = (sum(each[reducer][n] for each in counts) for n in (0, 1))
+            self._records[reducer] += records
+            self._add(verdict._replace(reducer=reducer, sequence=packets, records=records))
 
     def _add(self, verdict: Packet) -> None:
         self._uncommitted[verdict.task, verdict.reducer] = verdict, Retry()

@@ -4,11 +4,21 @@ import heapq
 import operator
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import reduce
+from dataclasses import replace
+from functools import partial, reduce
 from itertools import chain, islice
 
 from approxsw.job import _lines
-from approxsw.job.output.types import Matrices, ReducerOutput, Reduction, Share, Summary, TopKey
+from approxsw.job.output.trust import Doubt, settle_bounds
+from approxsw.job.output.types import (
+    Matrices,
+    ReducerOutput,
+    Reduction,
+    Share,
+    Subtotal,
+    Summary,
+    TopKey,
+)
 from approxsw.job.pipes.stderr import Reported, text_of
 from approxsw.job.records.aggregates import key_rank
 from approxsw.job.records.keys import BY_TAB, KeyFormat
@@ -59,13 +69,17 @@ def gather(parts: Sequence[ReducerOutput], streaming: Streaming, store: LogStore
     summaries, reported = [part.summary for part in parts], Reported()
     for summary in summaries:
         reported.count(summary.reported.counters)
-    totals, first = [summary.total for summary in summaries if summary.total], summaries[0]
+    total, first = _subtotal(summaries), summaries[0]
+    if total and total.bases and first.intervals:
+        survey = Survey(sums=numeric)
+        settle = partial(settle_bounds, bounded=not total.doubts, signed=total.signed)
+        blocks = Log(store, map(survey, map(settle, blocks)))
     return Reduction(
         blocks=blocks,
         keys=survey.lines,
         shares={task: _share(task, summaries) for task in range(len(first.records))},
         copies=sum(summary.copies for summary in summaries),
-        total=reduce(operator.add, totals).total(intervals=first.intervals) if totals else None,
+        total=total.total(intervals=first.intervals) if total else None,
         top_keys=survey.top_keys,
         similarity=reduce(_added, (summary.similarity for summary in summaries)),
         finished_blocks=finished,
@@ -74,6 +88,20 @@ def gather(parts: Sequence[ReducerOutput], streaming: Streaming, store: LogStore
         reported=reported,
         spilled_bytes=sum(summary.spilled_bytes for summary in summaries),
     )
+
+
+def _subtotal(summaries: Sequence[Summary]) -> Subtotal | None:
+    """Adds the reducers' totals, and the doubts that only their figures together can raise."""
+    if not (totals := [summary.total for summary in summaries if summary.total]):
+        return None
+    total: Subtotal = reduce(operator.add, totals)
+    doubts = set(total.doubts)
+    for task in summaries[0].expected:
+        if not (records := sum(summary.records[task] for summary in summaries)):
+            doubts.add(Doubt.SILENT)
+        elif records >= sum(summary.expected[task] for summary in summaries):
+            doubts.add(Doubt.OUTGROWN)
+    return replace(total, doubts=frozenset(doubts))
 
 
 def _merged_sums(streams: Sequence[Iterable[bytes]]) -> Iterable[bytes]:

@@ -1,9 +1,10 @@
 """What reducers hand back: sums, their total with its error, and figures for the report."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol, Self
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol, Self
 
+from approxsw.job.output.trust import REMEDY, Basis, Doubt, assumption_of, warning_for
 from approxsw.job.pipes.stderr import Reported
 from approxsw.job.records.sums import Number, add, json_number, render, sorted_lines
 
@@ -11,12 +12,10 @@ from approxsw.job.records.sums import Number, add, json_number, render, sorted_l
 _UNEVEN_ERROR = 0.85
 _UNEVEN_TOTAL = 0.5
 
-_REMEDY = "Use --method backup, or approxsw complete"
-_UNEVEN = f"The tasks differ too much for one to be estimated from the others. {_REMEDY}."
-_FEW_DONORS = f"Too few tasks have finished to calibrate the intervals. {_REMEDY}."
+_UNEVEN = f"The tasks differ too much for one to be estimated from the others. {REMEDY}"
+_FEW_DONORS = f"Too few tasks have finished to calibrate the intervals. {REMEDY}"
 _FEW_KEPT = "Too few packets were kept to tell what was shed. Use approxsw complete."
-_NO_DONORS = f"No task has finished, so nothing stands in for the missing output. {_REMEDY}."
-Bounds = Mapping[bytes, tuple[Number, Number]]
+Bounds = Mapping[bytes, tuple[Number, ...]]
 Matrices = Mapping[int, Sequence[Sequence[int]]]
 
 
@@ -29,9 +28,20 @@ class Total:
     """The part of it that no key has been given."""
     low: int | float | None = None
     high: int | float | None = None
+    """None as well if the missing output cannot be bounded, and then the warning says why."""
     expected_error: float | None = None
     """The sum of all keys' errors, as a share of the proxied tasks' output."""
     warning: str | None = None
+    assumption: str | None = None
+
+
+class Precision(NamedTuple):
+    """What one reducer would answer if a sampling job stopped now. Each margin is the wider one."""
+
+    total: float
+    margin: float
+    keys: Sequence[tuple[float, float]]
+    """The magnitude and the margin of each of its hundred largest keys."""
 
 
 @dataclass(frozen=True)
@@ -47,9 +57,12 @@ class Subtotal:
     error: float = 0.0
     margin: float = 0.0
     calibrated: bool = True
-    has_donors: bool = True
     sampled: bool = True
     """If any packets were shed, enough were kept."""
+    arrived: Number = 0
+    signed: bool = False
+    bases: frozenset[Basis] = frozenset()
+    doubts: frozenset[Doubt] = frozenset()
 
     def __add__(self, other: Self) -> "Subtotal":
         return Subtotal(
@@ -61,25 +74,35 @@ class Subtotal:
             error=self.error + other.error,
             margin=self.margin + other.margin,
             calibrated=self.calibrated and other.calibrated,
-            has_donors=self.has_donors and other.has_donors,
             sampled=self.sampled and other.sampled,
+            arrived=add(self.arrived, other.arrived),
+            signed=self.signed or other.signed,
+            bases=self.bases | other.bases,
+            doubts=self.doubts | other.doubts,
         )
 
     def total(self, *, intervals: bool) -> Total:
         """Returns the total for the report, with a warning if it cannot be trusted."""
         value, unattributed = json_number(self.value), json_number(self.unattributed)
-        if not self.has_donors:
-            return Total(value, warning=_NO_DONORS)
+        total = Total(value, unattributed, assumption=assumption_of(self.bases))
+        if self.doubts:
+            least = None if self.signed else json_number(self.arrived)
+            return Total(value, unattributed, least, warning=warning_for(self.doubts))
         if not self.sampled:
-            return Total(value, unattributed, warning=_FEW_KEPT)
-        if not intervals:
-            return Total(value, unattributed)
-        low, high = json_number(self.low), json_number(self.high)
+            return replace(total, warning=_FEW_KEPT)
+        from_sample = bool(self.bases - {Basis.PEERS})
+        if intervals or from_sample:
+            total = replace(total, low=json_number(self.low), high=json_number(self.high))
         if not self.calibrated:
-            return Total(value, unattributed, low, high, warning=_FEW_DONORS)
+            return replace(total, warning=_FEW_DONORS)
+        if from_sample:
+            return total
         error = self.error / (self.volume or 1)
-        uneven = error > _UNEVEN_ERROR or self.margin > _UNEVEN_TOTAL * self.volume
-        return Total(value, unattributed, low, high, round(error, 4), _UNEVEN if uneven else None)
+        uneven = self.volume and (
+            error > _UNEVEN_ERROR or self.margin > _UNEVEN_TOTAL * self.volume
+        )
+        total = replace(total, warning=_UNEVEN if uneven else None)
+        return replace(total, expected_error=round(error, 4)) if intervals else total
 
 
 @dataclass(frozen=True)
@@ -114,10 +137,14 @@ class Answer:
     bounds: Bounds | None = None
     total: Subtotal | None = None
     weights: Mapping[int, Mapping[int, float]] = field(default_factory=dict)
+    arrived: Mapping[bytes, Number] | None = None
+    """If tasks were estimated, the sums without the estimates. They follow the bounds."""
 
     def lines(self) -> bytes:
         if (bounds := self.bounds) is None:
             return sorted_lines(self.sums)
+        if (arrived := self.arrived) is not None:
+            bounds = {key: (*ends, arrived[key]) for key, ends in bounds.items()}
         rows = ((key, *map(render, (n, *bounds[key]))) for key, n in sorted(self.sums.items()))
         return b"".join([b"\t".join(row) + b"\n" for row in rows])
 
@@ -136,6 +163,8 @@ class Summary:
     reported: Reported = field(default_factory=Reported)
     spilled_bytes: int = 0
     shed: dict[int, int] = field(default_factory=dict)
+    expected: dict[int, int] = field(default_factory=dict)
+    """For each task that is estimated from its peers, the records that they suggest in all."""
 
 
 class ReducerOutput(Protocol):

@@ -15,6 +15,7 @@ from typing import Protocol
 from approxsw.errors import JobError
 from approxsw.job.input.sources import BLOCK_BYTES, MAX_RECORD_BYTES
 from approxsw.job.input.splits import Split
+from approxsw.job.pipes.reading_pace import ReadingPace
 from approxsw.job.pipes.stderr import Reported, StderrReader, text_of
 from approxsw.job.processes import KilledError, describe_exit, kill_descendants
 from approxsw.job.records.keys import BY_TAB, KeyFormat
@@ -24,8 +25,6 @@ from approxsw.job.spec.plan import Attempt
 from approxsw.job.spec.streaming import task_variables
 
 _QUOTED_LINE_BYTES = 4096
-# What a mapper has read says little about its progress until that exceeds any likely buffer.
-_READ_AHEAD_BYTES = 1 << 18
 # After a process has exited, a child of its own may still hold its output open.
 _QUIET_SECONDS = 1.0
 
@@ -84,6 +83,7 @@ class PipedProcess:
         self._input, self._output, self._errors = _Pipe(feed), _Pipe(output), _Pipe(errors)
         try:
             self._pid = program.spawn(Pipes(stdin, stdout, stderr, feed), variables)
+            self._spawned(stdin)
         finally:
             for descriptor in (stdin, stdout, stderr):
                 os.close(descriptor)
@@ -124,6 +124,9 @@ class PipedProcess:
     def close_pipes(self) -> None:
         for pipe in (self._input, self._output, self._errors):
             pipe.close()
+
+    def _spawned(self, stdin: int) -> None:
+        """Lets a subclass keep the process's end of its input."""
 
     def _feed(self) -> None:
         if not self._input.open:
@@ -191,13 +194,21 @@ class PipedMapper(PipedProcess):
         super().__init__(name, mapper, mapper.blocks(split), variables, reported or Reported())
         self._size = split.size
         self._keys = keys
+        self._pace = ReadingPace()
 
     @property
     def consumed(self) -> float:
-        if not self._input.open:
-            return 0.0
-        taken = self.read_bytes - self._input.queued_bytes() - _READ_AHEAD_BYTES
-        return min(max(taken / self._size, 0.0), 1.0)
+        unread = fcntl.ioctl(self._stdin, termios.FIONREAD, bytes(4))
+        taken = self.read_bytes - int.from_bytes(unread, sys.byteorder)
+        return min(self._pace.worked_bytes(taken, time.monotonic()) / self._size, 1.0)
+
+    def close_pipes(self) -> None:
+        super().close_pipes()
+        self._stdin.close()
+
+    def _spawned(self, stdin: int) -> None:
+        # This shows how much is still unread, even after the writing end has been closed.
+        self._stdin = os.fdopen(os.dup(stdin), "rb", buffering=0)
 
     def _deliver(self, lines: bytes, outbox: Sink) -> None:
         try:
@@ -223,10 +234,6 @@ class _Pipe:
                 return block
             self.close()
         return b""
-
-    def queued_bytes(self) -> int:
-        answer = fcntl.ioctl(self.descriptor, termios.FIONREAD, bytes(4))
-        return int.from_bytes(answer, sys.byteorder)
 
     def close(self) -> None:
         if self.open:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from enum import Enum, auto
 from time import monotonic
+from typing import NamedTuple
 
 from approxsw.errors import stalled
 from approxsw.job.pipes.piped import PipedProcess
@@ -31,6 +32,18 @@ class Order(Enum):
     RESULT_AND_FINISHED_SUMS = auto()
 
 
+class Judge(NamedTuple):
+    """Asks for the `Precision` of an estimate from the job's first sweeps."""
+
+    sweeps: int
+
+
+class Settle(NamedTuple):
+    """The result is to be estimated from these first sweeps, which have met the error bound."""
+
+    sweeps: int
+
+
 def serve_reducer(
     reducer: Reducer, link: Link, channel: Channel, stall_timeout: float = math.inf
 ) -> None:
@@ -47,6 +60,10 @@ def serve_reducer(
             link.send(reducer.step())
         elif (order := next_order(channel)) is Order.PREPARE_ESTIMATES:
             importlib.import_module("approxsw.job.estimation.stragglers")
+        elif isinstance(order, Judge):
+            channel.send(reducer.collection.precision(order.sweeps))
+        elif isinstance(order, Settle):
+            reducer.collection.settle(order.sweeps)
         else:
             break
 

@@ -14,7 +14,7 @@ from approxsw.job.shuffle.memory import Memory
 from approxsw.job.spec.plan import JobPlan
 from approxsw.job.transport.inbox import Inbox
 from approxsw.wire.constants import Flag, Kind
-from approxsw.wire.messages import Proxy
+from approxsw.wire.messages import PartsVerdict, Proxy
 from approxsw.wire.packet import Address, Outgoing, Packet
 from approxsw.wire.settings import Settings
 
@@ -39,15 +39,13 @@ class Reducer:
         self.plan = plan
         self.number = number
         self.name = f"reducer {number}" if plan.more_reducers else "the reducer"
-        self.collection = CommittedOutput(
-            plan, len(sizes), settings.method, store, intervals=intervals
-        )
+        self.collection = CommittedOutput(plan, sizes, settings.method, store, intervals=intervals)
         self._sizes = sizes
         self._settings = settings
         self._committed: set[int] = set()
-        keep_order = intervals and settings.method.estimates
+        self._uses_peers = settings.method.estimator is not None and not plan.sweeps
         self._inboxes: defaultdict[int, defaultdict[int, Inbox]] = defaultdict(
-            lambda: defaultdict(lambda: Inbox(store, keep_order=keep_order))
+            lambda: defaultdict(lambda: Inbox(store, keep_order=self._uses_peers))
         )
         self._copies: defaultdict[int, Copies] = defaultdict(lambda: Copies(store))
         self._draws = Draws(settings.seed)
@@ -100,36 +98,52 @@ class Reducer:
                 copies.hold(copy)
 
     def _take_verdict(self, master: Address, verdict: Packet) -> None:
-        task = verdict.task
-        if task not in self._committed:
-            more_parts = verdict.payload if verdict.flags & Flag.FRAGMENT else b""
-            proxy = Proxy.unpack(verdict.payload) if verdict.payload and not more_parts else None
-            attempts = dict.fromkeys((verdict.attempt, *more_parts))
-            inboxes = [self._inboxes[task][attempt] for attempt in attempts]
-            counts = sum(each.packets for each in inboxes), sum(each.records for each in inboxes)
-            if not proxy and counts != (verdict.sequence, verdict.records):
-                return
-            inbox, *later = inboxes
-            for part in later:
-                inbox.extend(part)
-            self._commit(task, inbox, proxy)
-        committed = Packet(Kind.COMMITTED, self.plan.job, task, reducer=self.number)
-        self._answers.append((master, committed))
+        if verdict.task in self._committed or self._apply(verdict):
+            committed = Packet(Kind.COMMITTED, self.plan.job, verdict.task, reducer=self.number)
+            self._answers.append((master, committed))
 
-    def _commit(self, task: int, inbox: Inbox, proxy: Proxy | None) -> None:
+    def _apply(self, verdict: Packet) -> bool:
+        """Commits a task, or returns False if some of the output that it counts is yet to come."""
+        task, proxy, parts, attempts = verdict.task, None, None, [verdict.attempt]
+        if verdict.flags & Flag.KEYED:
+            parts = PartsVerdict.unpack(verdict.payload)
+            attempts = [attempt for attempt, _ in parts.attempts]
+        elif verdict.flags & Flag.FRAGMENT:
+            attempts = list(dict.fromkeys((verdict.attempt, *verdict.payload)))
+        elif verdict.payload:
+            proxy = Proxy.unpack(verdict.payload)
+        inboxes = [self._inboxes[task][attempt] for attempt in attempts]
+        counts = sum(each.packets for each in inboxes), sum(each.records for each in inboxes)
+        if not proxy and counts != (verdict.sequence, verdict.records):
+            return False
+
         self._committed.add(task)
-        del self._inboxes[task]
+        self._inboxes.pop(task, None)
         self._draws.forget(task)
         copies = self._copies.pop(task, None)
+        try:
+            if parts:
+                sent = TaskOutput(task, self._sizes[task], counts[1], set(), None, Proxy(0, 0.0))
+                self.collection.add_parts(sent, parts, inboxes)
+            else:
+                self._commit(task, inboxes, proxy, copies)
+        except NotANumberError:
+            raise JobError(f"the output of task {task} was damaged on its way") from None
+        return True
+
+    def _commit(
+        self, task: int, inboxes: Sequence[Inbox], proxy: Proxy | None, copies: Copies | None
+    ) -> None:
+        # The start of a piece is no fair sample of it, so a sampling job does without.
+        inbox, *later = [Inbox()] if proxy and self.plan.sweeps else inboxes
+        for part in later:
+            inbox.extend(part)
         if proxy and copies:
             budget = math.inf if self._settings.paper else proxy.expected_records - inbox.records
             self.collection.summary.stand_ins[task] = copies.spend(budget, inbox.lines)
-        kept = inbox if self._settings.method.estimates else None
+        kept = inbox if self._uses_peers else None
         size, shed = self._sizes[task], inbox.sample.shed_records
         sent = TaskOutput(task, size, inbox.records, inbox.key_hashes, kept, proxy, shed)
         if self.plan.streaming.aggregate.estimable:
             self.collection.sample.extend(inbox.sample)
-        try:
-            self.collection.add(sent, inbox.lines)
-        except NotANumberError:
-            raise JobError(f"the output of task {task} was damaged on its way") from None
+        self.collection.add(sent, inbox.lines)

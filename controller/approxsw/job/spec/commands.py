@@ -9,11 +9,9 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain
 from typing import NamedTuple, Self
 
 from approxsw.errors import InputError
-from approxsw.job.input.sources import clean_blocks, text_blocks
 from approxsw.job.input.splits import Split
 from approxsw.job.processes import fork
 
@@ -62,7 +60,7 @@ class Command:
         return self
 
     def blocks(self, split: Split) -> Iterator[bytes]:
-        return chain.from_iterable(map(clean_blocks, split.pieces))
+        return (block for _, block in split.blocks())
 
     def spawn(self, pipes: Pipes, variables: Mapping[str, str]) -> int:
         try:
@@ -89,7 +87,7 @@ class Function:
     function: MapFunction
 
     def blocks(self, split: Split) -> Iterator[bytes]:
-        return (text.encode() for _, text in text_blocks(split.pieces))
+        return (text.encode() for _, text in split.text())
 
     def spawn(self, pipes: Pipes, variables: Mapping[str, str]) -> int:
         return fork(lambda: self._map(pipes, variables))

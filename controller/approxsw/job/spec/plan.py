@@ -36,6 +36,10 @@ class JobPlan:
     streaming: Streaming = SUMMING
     payload_bytes: int = MAX_PAYLOAD_BYTES
     services: Services = field(default_factory=Services)
+    sweeps: tuple[int, ...] = ()
+    """If the input is worked through in random order, each task's sweep."""
+    sweeps_cover_files: bool = False
+    """True if every sweep has lines from nearly all of the files."""
 
     @cached_property
     def reducers(self) -> tuple[Address, ...]:

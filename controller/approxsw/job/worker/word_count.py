@@ -5,7 +5,7 @@ import unicodedata
 from collections.abc import Iterable, Iterator
 
 from approxsw.errors import InputError
-from approxsw.job.input.sources import MAX_RECORD_BYTES, text_blocks
+from approxsw.job.input.sources import MAX_RECORD_BYTES
 from approxsw.job.input.splits import Split
 from approxsw.job.pipes.piped import Sink
 
@@ -41,7 +41,7 @@ class WordCount:
 
     def _read_passages(self) -> Iterator[str]:
         unbroken: list[str] = []
-        for source, text in text_blocks(self._split.pieces):
+        for source, text in self._split.text():
             self.read_bytes += len(text.encode())
             if match := _UP_TO_LAST_BREAK.match(text):
                 yield "".join([*unbroken, match[0]])

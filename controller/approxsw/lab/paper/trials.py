@@ -16,7 +16,7 @@ from approxsw.lab.simulation.scripts import Script
 from approxsw.lab.workload import SLOWDOWN, TASKS
 from approxsw.options.checks import MethodName, choose_method
 from approxsw.options.placement import SwitchName
-from approxsw.options.run import StragglerOptions
+from approxsw.options.run import RunOptions
 from approxsw.runtime.api import run
 from approxsw.runtime.result import Result
 from approxsw.wire.constants import KEY_CELL_BITS
@@ -66,7 +66,7 @@ def run_virtual(setup: Setup, drawn: Draw) -> Result:
         slowdown = setup.slowdown if task in drawn.slow_tasks else 1
         bursts = bursts_of(words_of(text), round(BURSTS * slowdown))
         scripts.append(Script(len(text.encode()), bursts, drawn.seconds[task], slowdown))
-    settings = StragglerOptions(**_options(setup, drawn)).settings(SUM)
+    settings = RunOptions((), **_options(setup, drawn)).settings(SUM)
     cluster = Cluster(seed=drawn.seed)
     if setup.table_bits < KEY_CELL_BITS:
         cluster.network.key_mask = (1 << setup.table_bits) - 1

@@ -9,9 +9,10 @@ from itertools import count, cycle
 from approxsw.control.controller import Controller
 from approxsw.errors import ApproxSWError
 from approxsw.job.input.splits import Split
-from approxsw.job.master.attempts import AttemptGroup
+from approxsw.job.input.sweeps import Sweeps, plan_sweeps
+from approxsw.job.master.attempts import Reason, TaskPart
 from approxsw.job.master.ledger import Ledger, TaskRecord
-from approxsw.job.master.master import Master
+from approxsw.job.master.master import Master, Rescue
 from approxsw.job.master.time_limit import TimeLimit
 from approxsw.job.output.merge import gather
 from approxsw.job.processes import KilledError
@@ -23,7 +24,7 @@ from approxsw.job.worker.sender import Sender
 from approxsw.lab.simulation.clock import Alarm, Clock
 from approxsw.lab.simulation.hosts import ControllerHost, ReducerHost, WorkerHost
 from approxsw.lab.simulation.network import Faults, Network
-from approxsw.lab.simulation.scripts import Script
+from approxsw.lab.simulation.scripts import Script, ScriptDealer, script_of, splits_of
 from approxsw.policy.glimpses import DELAY_SECONDS
 from approxsw.policy.paper import built_in_policy
 from approxsw.policy.policy import PolicyFactory
@@ -33,7 +34,7 @@ from approxsw.topology.model import Impairment, loopback_topology
 from approxsw.wire.constants import SERVICE_PORTS
 from approxsw.wire.messages import Services
 from approxsw.wire.packet import Address, Packet
-from approxsw.wire.settings import Settings
+from approxsw.wire.settings import Method, Settings
 
 _LIMIT_SECONDS = 3600.0
 _FIRST_WORKER_PORT = 32768
@@ -81,10 +82,20 @@ class Cluster:
         reducers: int = 1,
         shed_weight: float = 0.0,
         retries: int = 0,
+        splittable: bool = False,
+        max_error: float | None = None,
+        pieces: int | None = None,
     ) -> "SimulatedJob":
-        """Starts a job. It advances whenever the clock runs."""
+        """Starts a job, which advances whenever the clock runs.
+
+        With `pieces`, it works through that many in random order, or with 0 through whole tasks.
+        """
+        splits = splits_of(scripts)
+        order = Sweeps(splits) if pieces is None else plan_sweeps(splits, pieces, settings.seed)
+        dealer = ScriptDealer(order.splits, scripts=scripts) if splittable else None
+        rescue = Rescue(dealer, settings.method is Method.AUTO, max_error)
         limit = None if finish_within is None else TimeLimit(self.clock.now, finish_within)
-        options = intervals, limit, reducers, shed_weight, retries
+        options = intervals, limit, reducers, shed_weight, retries, rescue, order
         return SimulatedJob(self, next(self._job_ids), scripts, settings, workers, *options)
 
     def run(self, scripts: Sequence[Script], settings: Settings, workers: int) -> Result:
@@ -106,17 +117,28 @@ class SimulatedJob:
         reducers: int = 1,
         shed_weight: float = 0.0,
         retries: int = 0,
+        rescue: Rescue | None = None,
+        order: Sweeps | None = None,
     ) -> None:
         master_ip, *worker_ips, reducer_ip = (host.ip for host in cluster.topology.hosts)
         port, *ports = (next(cluster.service_ports) for _ in range(reducers))
-        sizes = [max(script.size, 1) for script in scripts]
+        self._splits, sweeps, cover_files = order or Sweeps(splits_of(scripts))
+        sizes, rescue = [split.size for split in self._splits], rescue or Rescue()
         plan = JobPlan.of(id_, (master_ip, port), (reducer_ip, port), sizes, settings)
         more_reducers = tuple((reducer_ip, port) for port in ports)
         services = Services(DELAY_SECONDS, shed_weight)
+        plan = replace(plan, sweeps=sweeps, sweeps_cover_files=cover_files)
         self._plan = replace(plan, more_reducers=more_reducers, services=services)
         ledger, policy = Ledger(sizes), cluster.policy
         self.master = Master(
-            self._plan, settings, ledger, limit, places=workers, make_policy=policy, retries=retries
+            self._plan,
+            settings,
+            ledger,
+            limit,
+            places=workers,
+            make_policy=policy,
+            retries=retries,
+            rescue=rescue,
         )
         self._places = workers
         self._reducers = [
@@ -139,10 +161,12 @@ class SimulatedJob:
     def finish(self) -> Result:
         """Runs the clock until the job has ended, and returns its result."""
         self._clock.run(lambda: self._done, self._began_at + _LIMIT_SECONDS)
+        if (bound := self.master.bound) and bound.met_at:
+            for reducer in self._reducers:
+                reducer.collection.settle(bound.met_at)
         reduction = gather([reducer.collection for reducer in self._reducers], SUMMING, LogStore())
-        splits = [Split(())] * len(self._scripts)
         report = make_report(
-            self.master, reduction, splits, self._settings, self._began_at, self._ended_at
+            self.master, reduction, self._splits, self._settings, self._began_at, self._ended_at
         )
         return Result(report, reduction.blocks)
 
@@ -168,13 +192,23 @@ class SimulatedJob:
     def places(self) -> int:
         return self._places
 
-    def start(self, attempt: Attempt, task: TaskRecord, group: AttemptGroup) -> None:
+    def has_core_beside(self, attempt: Attempt) -> bool:
+        return True
+
+    def start(self, attempt: Attempt, task: TaskRecord, part: TaskPart) -> None:
         address = next(self._worker_ips), next(self._cluster.worker_ports)
-        script = self._scripts[task.id].part(len(group.attempts) - 1, group.size)
+        script, group = (
+            script_of(self._splits[task.id], self._scripts),
+            task.started[attempt.number][0],
+        )
+        if group.reason is Reason.SPLIT:
+            script = script.part(part.unit, group.units)
+        else:
+            script = script.dealt((part.split or self._splits[task.id]).hands)
         sender = Sender(self._plan, attempt, self._clock.now, pushed_back=self.master.pushed_back)
-        seconds, on_end = script.duration(attempt.number), partial(self._ended, attempt)
+        times, on_end = script.times(attempt.number), partial(self._ended, attempt)
         self._running[attempt] = WorkerHost(
-            self._clock, self._network, address, sender, script.bursts, seconds, on_end
+            self._clock, self._network, address, sender, script.bursts, times, on_end
         )
 
     def step_aside(self, attempt: Attempt) -> None:
@@ -192,6 +226,9 @@ class SimulatedJob:
         now, master = self._clock.now, self.master
         master.dispatch(self, lambda: now)
         if not master.done:
+            if (sweeps := master.sweeps_to_judge()) and master.bound:
+                for reducer in self._reducers:
+                    master.bound.answer(reducer.collection.precision(sweeps))
             self._network.send(self._plan.master, master.step(now))
             return master.wake_at
         if not self._done:

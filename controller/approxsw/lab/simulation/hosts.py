@@ -58,7 +58,7 @@ class ReducerHost:
 
 
 class WorkerHost:
-    """Runs one attempt, whose mapper writes its bursts at even intervals."""
+    """Runs one attempt, whose mapper writes each of its bursts at a set age."""
 
     def __init__(
         self,
@@ -67,13 +67,13 @@ class WorkerHost:
         address: Address,
         sender: Sender,
         bursts: Sequence[bytes],
-        seconds: float,
+        times: Sequence[float],
         on_end: Callable[[], None],
     ) -> None:
         self._clock, self._started_at = clock, clock.now
         self._send = partial(network.send, address)
         self._sender, self._on_end = sender, on_end
-        self._bursts, self._interval, self._written = bursts, seconds / len(bursts), 0
+        self._bursts, self._times, self._written = bursts, times, 0
         self._alarm = Alarm(clock, self._step)
         self._alarm.set()
         network.receivers[address] = self._receive
@@ -86,7 +86,7 @@ class WorkerHost:
     def _next_burst_at(self) -> float:
         if self._sender.mapper_done:
             return math.inf
-        return self._started_at + (self._written + 1) * self._interval
+        return self._started_at + self._times[self._written]
 
     def _receive(self, _source: Address, packet: Packet) -> None:
         self._sender.receive(self._clock.now, packet)

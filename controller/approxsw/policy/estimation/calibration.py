@@ -26,6 +26,8 @@ class Rehearsal:
     total_error: float
     """As a share of the estimated total, like `share_error` is of the task's true output."""
     share_error: float
+    surprise: float = 0.0
+    """How far its first records were from the other donors' output, in standard deviations."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ def calibrate(rehearsals: Sequence[Rehearsal], stragglers: int) -> Calibration:
     below, above = _shortest_cover(np.concatenate([*scores, [0.0]]))
 
     total_errors = np.array([rehearsal.total_error for rehearsal in rehearsals])
-    spread = _student_t(len(rehearsals) - 1) * float(np.sqrt(np.mean(total_errors**2)))
+    spread = student_t(len(rehearsals) - 1) * float(np.sqrt(np.mean(total_errors**2)))
     share_error = float(np.mean([rehearsal.share_error for rehearsal in rehearsals]))
     return Calibration(below, above, spread, share_error)
 
@@ -71,6 +73,6 @@ def _shortest_cover(scores: Vector) -> tuple[float, float]:
     return float(below[best]), float(above[best])
 
 
-def _student_t(degrees: int) -> float:
+def student_t(degrees: int) -> float:
     """Approximates the 97.5% quantile of Student's t without SciPy, at most 6% too high."""
     return 1.96 + 2.4 / degrees + 2.8 / degrees**2 + 5.6 / degrees**3

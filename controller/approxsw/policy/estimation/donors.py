@@ -42,6 +42,8 @@ class DonorTable:
         self._key, self._value, self._donor = places[order], values[order], owners[order]
         self._first_of_key = np.searchsorted(self._key, self._key)
         self.signed = bool((values < 0).any())
+        self.shared = np.bincount(places, minlength=len(self.keys)) > 0
+        """For each key, whether any donor has it."""
 
     def dense(self, values: Values) -> Vector:
         vector = np.zeros(len(self.keys))

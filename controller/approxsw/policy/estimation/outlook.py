@@ -1,14 +1,16 @@
 """Adds up a job's panels: what all its proxied tasks would have sent, and how sure that is."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from itertools import count
 
 import numpy as np
+from numpy.typing import NDArray
 
 from approxsw.policy.estimation.calibration import UNCALIBRATED, calibrate
 from approxsw.policy.estimation.donors import Output, Values
 from approxsw.policy.estimation.panel import Panel
+from approxsw.policy.estimation.samples import Extrapolation
 
 PrefixOf = Callable[[int, int], Output]
 
@@ -30,11 +32,24 @@ class Outlook:
         """The magnitude of the proxied tasks' whole output, and of the error in it."""
         self.signed = bool((self._received < 0).any())
         self.calibrated = True
+        self.has_outsider = False
+        """True if a straggler's output is unlike its donors', so that no margin can be trusted."""
+
+    def places_of(self, keys: Iterable[bytes]) -> NDArray[np.intp]:
+        return np.fromiter(map(self._places.__getitem__, keys), np.intp)
+
+    def add_sampled(self, keys: Extrapolation, total: float, total_margin: float) -> None:
+        """Adds what is missing of an input that was sampled, for each key and in all."""
+        self.missing += keys.totals
+        self.below += keys.below
+        self.above += keys.above
+        self.total += total
+        self.total_margin += total_margin
 
     def add(self, panel: Panel, prefix_of: PrefixOf | None = None) -> None:
         """Adds a panel's estimates and margins. A `prefix_of` here overrides the outlook's."""
         prefix_of = prefix_of or self._prefix_of
-        places = np.fromiter(map(self._places.__getitem__, panel.table.keys), np.intp)
+        places = self.places_of(panel.table.keys)
         variance = np.zeros(len(self._received))
         stragglers, volume, volume_squares, chance = 0, 0.0, 0.0, 0.0
         for estimate, times in panel.estimates():
@@ -54,6 +69,7 @@ class Outlook:
         rehearsals = panel.rehearse(prefix_of, (self._received + self.missing)[places])
         calibration = calibrate(rehearsals, stragglers) if rehearsals else UNCALIBRATED
         self.calibrated &= bool(rehearsals)
+        self.has_outsider |= panel.has_outsider(rehearsals)
         deviation = np.sqrt(np.maximum(variance, 0))
         self.below += calibration.below * deviation
         self.above += calibration.above * deviation

@@ -24,6 +24,10 @@ _MEDIAN_TRUST = 0.5
 _MEAN_TRUST = 0.25
 # Keeps a handful of records from being taken for the whole task.
 _PRIOR_RECORDS = 10
+_FOREIGN_SHARE = 0.8
+# A straggler is unlike its donors if it is this far from them, and further than any of them was.
+_LEAST_SURPRISE = 3.5
+_SURPRISE_FACTOR = 1.25
 
 
 @dataclass(frozen=True)
@@ -71,19 +75,26 @@ def estimate(table: DonorTable, straggler: Straggler, method: Method) -> Estimat
         missing = typical - own if signed else np.maximum(typical - own, 0)
     else:
         missing = left * typical
+    foreign = is_foreign(table, own, output.records)
     if method is Method.MEDIAN:
         # A key that the straggler has repeated is likely to be its own subject.
         repeats = growth * np.sign(own) * np.maximum(np.abs(own) - record, 0)
         larger = np.abs(repeats) > np.abs(missing)
-        missing += _MEDIAN_TRUST * novelty * (repeats - missing) * larger
+        missing += (1 if foreign else _MEDIAN_TRUST * novelty) * (repeats - missing) * larger
     else:
-        missing += _MEAN_TRUST * novelty * (growth * own - missing)
+        missing += (1 if foreign else _MEAN_TRUST * novelty) * (growth * own - missing)
         if not signed and missing.any():
             missing *= total / missing.sum()
 
     variance = (left * output.size) ** 2 * table.variance(weights)
     variance += record * (np.abs(missing) + record) + (novelty * growth * own) ** 2
     return Estimate(missing, variance, record**2, total, record * volume)
+
+
+def is_foreign(table: DonorTable, own: Vector, records: float) -> bool:
+    """Returns whether nearly all that a task has sent is of keys that no donor has."""
+    unshared = float(np.abs(own[~table.shared]).sum())
+    return records >= _PRIOR_RECORDS and unshared > _FOREIGN_SHARE * float(np.abs(own).sum())
 
 
 @dataclass(frozen=True)
@@ -144,8 +155,34 @@ class Panel:
             share_error = float(np.abs(error).sum()) / scale
             total_error /= guess.volume or scale
             variance = guess.variance[large]
-            rehearsals.append(Rehearsal(error[large], variance, total_error, share_error))
+            surprise = self._surprise(prefix, without=task)
+            rehearsals.append(Rehearsal(error[large], variance, total_error, share_error, surprise))
         return rehearsals
+
+    def has_outsider(self, rehearsals: Sequence[Rehearsal]) -> bool:
+        """Returns whether any straggler's output so far is unlike its donors'."""
+        usual = max((rehearsal.surprise for rehearsal in rehearsals), default=0.0)
+        limit = max(_SURPRISE_FACTOR * usual, _LEAST_SURPRISE)
+        return any(
+            is_foreign(self.table, self.table.dense(output.values), output.records)
+            or self._surprise(output) > limit
+            for output in self._outputs
+            if output.values
+        )
+
+    def _surprise(self, output: Output, without: int | None = None) -> float:
+        """Returns the largest Poisson deviation of any key from the donors' sum for each record."""
+        others = {task: donor for task, donor in self.donors.items() if task != without}
+        sizes = np.array([donor.size * (task in others) for task, donor in self.donors.items()])
+        sums, records = np.abs(self.table.mean(sizes)), sum(d.records for d in others.values())
+        if not (sums.any() and records and output.records):
+            return 0.0
+        record = sums.sum() / records
+        seen = np.abs(self.table.dense(output.values)) / record
+        # Half a record is added, since the donors may lack a rare key by chance.
+        expected = (sums / record + 0.5) * output.records / records
+        deviance = seen * np.log(np.where(seen > 0, seen / expected, 1)) - seen + expected
+        return float(np.sqrt(2 * max(deviance.max(), 0)))
 
     def _large_keys(self, sums: Vector) -> NDArray[np.intp]:
         sizes = np.abs(sums)

@@ -4,6 +4,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
+from itertools import islice
 
 from approxsw.job.output.types import TopKey
 from approxsw.reports.model import Report, TaskReport
@@ -66,7 +67,12 @@ def lanes(report: Report) -> list[Lane]:
     """Returns the timeline's rows. A large job shows its proxied, late and longest tasks."""
 
     def interest(task: TaskReport) -> tuple[bool, bool, float]:
-        return task.proxied, task.long or task.marked is not None, task.ended - (task.started or 0)
+        ran = task.started is not None
+        return (
+            task.proxied and ran,
+            task.long or task.marked is not None,
+            ran * (task.ended - (task.started or 0)),
+        )
 
     shown = sorted(heapq.nlargest(MAX_ROWS, report.task_details, interest), key=lambda t: t.id)
     scale = 100 / span(report)
@@ -90,7 +96,10 @@ def heat_maps(report: Report) -> Iterator[HeatMap]:
 
 def stand_ins(report: Report) -> Iterator[StandIn]:
     """Yields the donors of each proxied task, up to `MAX_ROWS` tasks."""
-    for task in (report.task_details[task] for task in report.proxied_tasks[:MAX_ROWS]):
+    tasks = (
+        task for task in report.task_details if task.proxied and task.estimated_from != "sample"
+    )
+    for task in islice(tasks, MAX_ROWS):
         amounts = task.weights or task.stand_ins
         total = sum(amounts.values()) or 1
         shares = sorted(((d, n / total) for d, n in amounts.items()), key=lambda p: (-p[1], p[0]))

@@ -54,7 +54,7 @@ class ForkedPool(Pool):
         except OSError as error:
             raise JobError(f"cannot start a worker: {error.strerror}. Lower --workers") from None
         self._children.append(child)
-        return Worker(child.channel, site.name, partial(self._reap, child))
+        return Worker(child.channel, site.name, partial(self._reap, child), session=child.pid)
 
     def close(self) -> None:
         for child in self._children:

@@ -33,6 +33,8 @@ class Worker:
     """Says how the worker has ended, once its channel has closed."""
     lent: bool = False
     """It is ours for one attempt at a time, and says when it is ready for another."""
+    session: int | None = None
+    """If it is on this machine, the session of its processes."""
 
 
 class Pool:

@@ -5,13 +5,14 @@ import time
 from dataclasses import dataclass, field
 from functools import partial
 
-from approxsw.job.master.attempts import AttemptGroup
+from approxsw.job.master.attempts import TaskPart
 from approxsw.job.master.ledger import TaskRecord
 from approxsw.job.master.master import Master
 from approxsw.job.processes import KilledError, tell
 from approxsw.job.spec.plan import Attempt
 from approxsw.job.worker import messages
 from approxsw.runtime.engines.pool import Pool, Worker
+from approxsw.runtime.execution.cores import Cores
 from approxsw.runtime.job_spec import JobSpec
 
 _COUNTERS_WAIT_SECONDS = 2.0
@@ -28,6 +29,7 @@ class Dispatcher:
     statuses: dict[Attempt, messages.AttemptStatus] = field(default_factory=dict)
     _busy: dict[Attempt, Worker] = field(default_factory=dict)
     _known: dict[Worker, Attempt | None] = field(default_factory=dict)
+    _cores: Cores = field(default_factory=Cores)
 
     def dispatch(self) -> None:
         """Carries out whatever the master now wants."""
@@ -39,15 +41,22 @@ class Dispatcher:
     def places(self) -> int:
         return self.pool.places if self.pool.has_worker else 0
 
-    def start(self, attempt: Attempt, task: TaskRecord, group: AttemptGroup) -> None:
-        worker = self._busy[attempt] = self.pool.take(None if group.parts else task.host)
+    def has_core_beside(self, attempt: Attempt) -> bool:
+        if not (worker := self._busy.get(attempt)) or worker.session is None:
+            return True
+        busy = {each.session for each in self._busy.values() if each.session}
+        return self._cores.has_one_beside(worker.session, busy)
+
+    def start(self, attempt: Attempt, task: TaskRecord, part: TaskPart) -> None:
+        # A predicted split is long wherever it runs. Any other task may be late for its host.
+        worker = self._busy[attempt] = self.pool.take(None if task.long else task.host)
         task.host = task.host or worker.host
         if worker not in self._known:
             self.selector.register(
                 worker.channel, selectors.EVENT_READ, partial(self._hear, worker)
             )
         self._known[worker] = attempt
-        split = group.parts[len(group.attempts) - 1] if group.parts else self.job.splits[task.id]
+        split = part.split or self.job.splits[task.id]
         reruns = self.job.reruns
         known_as = Attempt(reruns[task.id], attempt.number + 1) if reruns else attempt
         tell(worker.channel, messages.Start(attempt, split, known_as, self.master.pushed_back))
@@ -69,7 +78,7 @@ class Dispatcher:
         """Ends the winners that have not heard their verdicts, and waits for their counters."""
         tasks, give_up_at = self.master.ledger.tasks, time.monotonic() + _COUNTERS_WAIT_SECONDS
         winners = [
-            a for a in self._busy if tasks[a.task].group_with(a.number) is tasks[a.task].winner
+            a for a in self._busy if tasks[a.task].started[a.number][0] is tasks[a.task].winner
         ]
         for attempt in winners:
             self.terminate(attempt)

@@ -13,7 +13,7 @@ from approxsw.job.master.master import Master
 from approxsw.job.output.merge import gather
 from approxsw.job.output.types import Reduction
 from approxsw.job.processes import tell
-from approxsw.job.reducer.process import Order
+from approxsw.job.reducer.process import Judge, Order, Settle
 from approxsw.job.reducer.reducer import Reducer
 from approxsw.job.shuffle.log import LogStore
 from approxsw.job.spec.plan import JobPlan
@@ -54,6 +54,7 @@ def drive(job: JobSpec, fabric: Fabric, make_pool: PoolFactory) -> tuple[Master,
             places=options.places,
             make_policy=lambda settings: load_policy(options.policy)(settings),
             retries=stages.retries,
+            rescue=job.rescue,
         )
         # A worker that was started by hand runs in its own folder, unless the job has files.
         shipped = stages.shipped if options.files or not options.by_hand else None
@@ -65,6 +66,8 @@ def drive(job: JobSpec, fabric: Fabric, make_pool: PoolFactory) -> tuple[Master,
             _map(dispatcher := Dispatcher(master, job, pool, selector), fabric, link, reducers)
             order = Order.RESULT if options.report is None else Order.RESULT_AND_FINISHED_SUMS
             for process in reducers:
+                if master.bound and master.bound.met_at:
+                    tell(process.channel, Settle(master.bound.met_at))
                 tell(process.channel, order)
             dispatcher.wait_for_counters()
         reduction = gather(reducers, stages.streaming, LogStore(job.memory))
@@ -82,7 +85,9 @@ def _plan(
     compares_keys = streaming.aggregate.estimable or job.settings.method is Method.SIMILARITY
     return replace(
         plan,
-        hash_threshold=plan.hash_threshold if compares_keys else 0,
+        sweeps=job.sweeps,
+        sweeps_cover_files=job.sweeps_cover_files,
+        hash_threshold=plan.hash_threshold if compares_keys and not job.sweeps else 0,
         more_reducers=tuple(reducers[1:]),
         streaming=streaming,
         services=job.services,
@@ -99,19 +104,30 @@ def _map(
     def hear_network() -> None:
         link.receive(partial(master.receive, time.monotonic()))
 
+    def hear_reducer(reducer: ReducerProcess) -> None:
+        precision = reducer.hear()
+        if master.bound:
+            master.bound.answer(precision)
+
+    def tell_reducers(order: Order | Judge) -> None:
+        for reducer in reducers:
+            tell(reducer.channel, order)
+
     selector.register(link, selectors.EVENT_READ, hear_network)
     for reducer in reducers:
-        selector.register(reducer.channel, selectors.EVENT_READ, reducer.hear)
-    check_at, unprepared = 0.0, dispatcher.job.settings.method.estimates
+        selector.register(reducer.channel, selectors.EVENT_READ, partial(hear_reducer, reducer))
+    job = dispatcher.job
+    check_at, unprepared = 0.0, job.settings.method.estimates or bool(job.sweeps)
     while not master.done:
         dispatcher.dispatch()
         now = time.monotonic()
         link.send(master.step(now))
         monitor.step(now)
         if unprepared and master.expects_proxies:
-            for reducer in reducers:
-                tell(reducer.channel, Order.PREPARE_ESTIMATES)
+            tell_reducers(Order.PREPARE_ESTIMATES)
             unprepared = False
+        if sweeps := master.sweeps_to_judge():
+            tell_reducers(Judge(sweeps))
         if now >= check_at:
             fabric.check()
             check_at = now + _CHECK_SECONDS

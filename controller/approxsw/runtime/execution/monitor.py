@@ -1,7 +1,11 @@
 """Checks a running job from time to time: for the display, and to notice that it has stalled."""
 
+from collections import defaultdict
+
 from approxsw.errors import stalled
+from approxsw.job.master.ledger import TaskRecord
 from approxsw.job.progress import Progress, RunningTask
+from approxsw.job.worker.messages import AttemptStatus
 from approxsw.runtime.execution.dispatcher import Dispatcher
 
 _DISPLAY_SECONDS = 0.1
@@ -9,7 +13,7 @@ _CHECKS_PER_TIMEOUT = 8
 
 
 class Monitor:
-    """Shows a job's progress, and fails the job if nothing moves for `--stall-timeout`."""
+    """Shows a job's progress, and acts if nothing moves for `--stall-timeout`."""
 
     def __init__(self, dispatcher: Dispatcher) -> None:
         self._dispatcher = dispatcher
@@ -31,34 +35,52 @@ class Monitor:
         # Counted in checks, so that time for which the whole job was suspended is no stall.
         self._still_seconds = self._still_seconds + self._interval if seen == self._last_seen else 0
         self._last_seen = seen
-        if self._still_seconds >= self._timeout:
-            raise stalled(self._timeout, self._stage())
+        if self._still_seconds >= self._timeout / 2:
+            self._take_stall(now)
         self.show(now)
         self._dispatcher.ask_for_statuses()
 
     def show(self, now: float) -> None:
         if not self._on_progress:
             return
-        running = []
+        statuses: defaultdict[int, list[AttemptStatus]] = defaultdict(list)
         for attempt, status in sorted(self._dispatcher.statuses.items()):
-            task = self._ledger.tasks[attempt.task]
-            if task.started_at is not None and task.running:
-                name, seconds = str(self._splits[task.id]), now - task.started_at
-                running.append(
-                    RunningTask(task.id, name, seconds, status.records, task.marked, status.status)
-                )
+            statuses[attempt.task].append(status)
+        tasks = [self._ledger.tasks[task] for task in statuses]
+        running = [self._row(task, statuses[task.id], now) for task in tasks if task.running]
         total = len(self._ledger.tasks)
         self._on_progress(Progress(total, total - self._ledger.open_tasks, running))
 
-    def _stage(self) -> str:
+    def _row(self, task: TaskRecord, statuses: list[AttemptStatus], now: float) -> RunningTask:
+        furthest = max(statuses, key=lambda status: status.records)
+        records, parts = furthest.records, None
+        if (group := task.in_parts) and group.racing:
+            records = max(records, sum(completion.records for completion in group.completions))
+            parts = len(group.completions), len(group.parts)
+        name, seconds = str(self._splits[task.id]), now - (task.started_at or now)
+        return RunningTask(task.id, name, seconds, records, task.marked, furthest.status, parts)
+
+    def _take_stall(self, now: float) -> None:
+        """Has stuck tasks rescued half-way to the timeout. At the timeout, it gives them up."""
+        master, elsewhere = self._dispatcher.master, self._stage_past_mappers()
+        if self._still_seconds < self._timeout:
+            if not elsewhere:
+                master.rescue_stalled()
+        elif elsewhere or not master.proxy_stalled(now):
+            raise stalled(self._timeout, elsewhere or self._map_stage())
+
+    def _stage_past_mappers(self) -> str | None:
         if not self._ledger.open_tasks:
             return "the reduce stage: a reducer does not answer"
         for status in self._dispatcher.statuses.values():
             if status.delivering:
                 return f"the shuffle stage: task {status.attempt.task} gets no answer"
-        stuck = [task.id for task in self._ledger.tasks if task.running]
-        if not stuck:
+        return None
+
+    def _map_stage(self) -> str:
+        if not (stuck := [task for task in self._ledger.tasks if task.running]):
             return "the map stage: no worker has joined"
-        tasks = ", ".join(f"task {task} ({self._splits[task]})" for task in stuck[:3])
+        places = ((t.id, ", ".join(t.stuck_lines) or self._splits[t.id]) for t in stuck[:3])
+        tasks = ", ".join(f"task {task} ({place})" for task, place in places)
         more = f" and {len(stuck) - 3} more" if len(stuck) > 3 else ""
         return f"the map stage: no output from {tasks}{more}"

@@ -10,7 +10,7 @@ import psutil
 
 from approxsw.errors import ApproxSWError, JobError, stalled
 from approxsw.job.master.time_limit import TimeLimit
-from approxsw.job.output.types import Summary
+from approxsw.job.output.types import Precision, Summary
 from approxsw.job.processes import Child
 from approxsw.job.reducer.process import serve_reducer
 from approxsw.job.reducer.reducer import Reducer
@@ -36,7 +36,8 @@ class ReducerProcess:
         self._child.wait()
 
     def blocks(self) -> Iterator[bytes]:
-        return iter(self.hear, None)
+        # A question about precision may have been overtaken by the job's end.
+        return (block for block in iter(self.hear, None) if not isinstance(block, Precision))
 
     finished_blocks = blocks
 

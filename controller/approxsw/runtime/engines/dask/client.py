@@ -11,7 +11,6 @@ from approxsw.errors import InputError, JobError
 from approxsw.options.placement import Addresses
 from approxsw.runtime.engines.pool import PoolFactory
 from approxsw.runtime.job_spec import JobSpec
-from approxsw.wire.settings import Method
 
 _CONNECT_SECONDS = 5
 _ON_LOOPBACK = Addresses(("127.0.0.1", 0), ("127.0.0.1", 0))
@@ -25,7 +24,10 @@ def dask_engine(job: JobSpec) -> Iterator[PoolFactory]:
     require_dask()
     from approxsw.runtime.engines.dask.pool import DaskPool  # It needs the extra.
 
-    options, spares = job.options, _SPARE_TASKS if job.settings.method is Method.BACKUP else 0
+    options, spares = (
+        job.options,
+        _SPARE_TASKS if job.settings.method.backs_up or job.options.splittable else 0,
+    )
     with dask_client(options.cluster, options.places) as client:
         yield partial(DaskPool, client, options.addresses or _ON_LOOPBACK, options.places, spares)
 

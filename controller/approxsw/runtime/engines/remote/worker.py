@@ -6,8 +6,9 @@ import socket
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import count
 from pathlib import Path
 
 from approxsw.errors import JobError
@@ -37,6 +38,8 @@ class RemoteWorker(WorkerEnvironment):
         self._master = master
         self._secret = secret
         self._files: Channel | None = None
+        self._copies: dict[Piece, Path] = {}
+        self._numbers = count()
         self.channel = handshake.introduce(connection, secret, role)
         self._welcome: Welcome = self.channel.recv()
         ip = connection.getsockname()[0]
@@ -56,17 +59,20 @@ class RemoteWorker(WorkerEnvironment):
 
     @contextmanager
     def local(self, split: Split) -> Iterator[Split]:
-        with ExitStack() as copies:
-            yield Split(tuple(self._local(p, n, copies) for n, p in enumerate(split.pieces)))
+        # A split's parts come one after another, so its copies are kept until another is needed.
+        for piece in self._copies.keys() - set(split.pieces):
+            self._copies.pop(piece).unlink()
+        yield replace(split, pieces=tuple(map(self._local, split.pieces)))
 
-    def _local(self, piece: Piece, number: int, copies: ExitStack) -> Piece:
+    def _local(self, piece: Piece) -> Piece:
         source = piece.source
         if source.stamp in (None, stamp_of(source.path)):
             return piece
-        copy = self._scratch / f"piece-{number}"
-        copies.callback(copy.unlink, missing_ok=True)
-        self._fetch(source.path, copy, *((piece.start, piece.end) if source.plain else ()))
-        return replace(piece, source=replace(source, path=copy))
+        if piece not in self._copies:
+            copy = self._scratch / f"piece-{next(self._numbers)}"
+            self._fetch(source.path, copy, *((piece.start, piece.end) if source.plain else ()))
+            self._copies[piece] = copy
+        return replace(piece, source=replace(source, path=self._copies[piece]))
 
     def _unpack(self, shipped: shipping.ShippedFiles) -> str:
         (folder := self._scratch / "files").mkdir()

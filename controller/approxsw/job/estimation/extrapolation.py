@@ -1,0 +1,98 @@
+"""Estimates the rest of a sampled input from its own finished units."""
+
+import heapq
+from collections.abc import Iterable, Mapping
+from itertools import chain
+
+import numpy as np
+
+from approxsw.job import _lines
+from approxsw.job.estimation.own_samples import OwnSample
+from approxsw.job.estimation.rounding import floats_of
+from approxsw.job.estimation.shards import Reader, Shard, summed
+from approxsw.job.output.types import Precision
+from approxsw.job.records.sums import Number, sums_of, total_of
+from approxsw.job.shuffle.log import Log, LogStore
+from approxsw.policy.estimation.outlook import Outlook
+from approxsw.policy.estimation.samples import UnitSums
+
+# No more keys than this can each hold 1% of a total.
+_LARGE_KEYS = 100
+_ONLY_KEY = np.zeros(1, np.intp)
+
+
+class Extrapolator:
+    """Reads one sample, for its precision while the job runs or for its estimates at the end."""
+
+    def __init__(self, sample: OwnSample, store: LogStore) -> None:
+        self._sample, self._store = sample, store
+        self._units: dict[int, tuple[Log, float, float]] = {}
+        self._signed = False
+
+    def precision(self, units: int) -> Precision:
+        """Returns the estimates and margins that the first `units`, all finished, would give."""
+        logs = [self._unit(unit)[0] for unit in range(units)]
+        blocks = summed(chain.from_iterable(logs), self._store)
+        tops = (sums_of(b"\n".join([*_lines.largest(b, _LARGE_KEYS), b""])) for b in blocks)
+        sizes = {key: abs(float(value)) for top in tops for key, value in top.items()}
+        keys = heapq.nlargest(_LARGE_KEYS, sizes, key=sizes.__getitem__)
+
+        totals, places = self._totals(units, range(units)), np.arange(len(keys))
+        by_key = UnitSums(len(keys), self._sample.sizes, units, totals.tail())
+        for unit, log in enumerate(logs):
+            values = np.zeros(len(keys))
+            for sums in map(sums_of, log):
+                values += [float(sums.get(key, 0)) for key in keys]
+            by_key.add(unit, places, values)
+        total, each = (
+            sums.whole(self._record(units), signed=self._signed) for sums in (totals, by_key)
+        )
+        margins = np.maximum(each.below, each.above).tolist()
+        large = list(zip(np.abs(each.totals).tolist(), margins, strict=True))
+        return Precision(float(total.totals[0]), float(max(total.below[0], total.above[0])), large)
+
+    def open(self, shards: int) -> None:
+        """Prepares to be read in this many shards."""
+        sample = self._sample
+        self._readers = {unit: Reader(self._unit(unit)[0], shards) for unit in sample.lines}
+        self._typical = self._record(sample.sampled)
+        total = self._totals(sample.sampled, sample.lines)
+        rest = total.missing(sample.open_size, self._typical, signed=self._signed)
+        self._tail = total.tail()
+        self._total_margin = float(max(rest.below[0], rest.above[0]))
+
+    def add_to(self, outlook: Outlook, shard: Shard) -> None:
+        """Adds the estimates for one shard's keys. Shards must come in order."""
+        sample, keys = self._sample, len(shard.sums)
+        by_key, total = (UnitSums(n, sample.sizes, sample.sampled, self._tail) for n in (keys, 1))
+        for unit, reader in self._readers.items():
+            sums = floats_of(reader.sums_in(shard))
+            values = np.fromiter(sums.values(), np.float64, len(sums))
+            by_key.add(unit, outlook.places_of(sums), values)
+            total.add(unit, _ONLY_KEY, values.sum(keepdims=True))
+        outlook.signed |= self._signed
+        each, in_all = (
+            sums.missing(sample.open_size, self._typical, signed=self._signed)
+            for sums in (by_key, total)
+        )
+        outlook.add_sampled(each, float(in_all.totals[0]), shard.share * self._total_margin)
+
+    def _unit(self, unit: int) -> tuple[Log, float, float]:
+        """Returns a unit's sorted sums, their total and their magnitude."""
+        if unit not in self._units:
+            log = summed(self._sample.lines[unit], self._store)
+            totals: Mapping[bytes, Number] = {b"": sum(total_of(sums_of(block)) for block in log)}
+            self._units[unit] = log, floats_of(totals)[b""], sum(map(_lines.magnitude, log))
+            self._signed |= any(b"\t-" in block for block in log)
+        return self._units[unit]
+
+    def _totals(self, sampled: int, units: Iterable[int]) -> UnitSums:
+        totals = UnitSums(1, self._sample.sizes, sampled)
+        for unit in units:
+            totals.add(unit, _ONLY_KEY, np.array([self._unit(unit)[1]]))
+        return totals
+
+    def _record(self, sampled: int) -> float:
+        """Returns the magnitude of a typical record's value."""
+        records = sum(self._sample.records[unit] for unit in range(sampled))
+        return sum(self._unit(unit)[2] for unit in range(sampled)) / records if records else 1.0

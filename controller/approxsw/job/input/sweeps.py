@@ -1,0 +1,71 @@
+"""Orders a job's input so that whatever is done first is a fair sample of all of it.
+
+The tasks come in sweeps. Each sweep is a random share of the input and, unless the files are too
+many, takes lines from every large file. No task spans files, since a mapper may read a file's name.
+"""
+
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from approxsw.job.input.hands import deal
+from approxsw.job.input.splits import Split
+
+_FEWEST_SWEEPS, _ENOUGH_SWEEPS, _MOST_SWEEPS = 8, 64, 512
+# Each piece costs a start of the mapper, and fewer pieces make the smallest sample larger.
+_FEWEST_PIECES, _MOST_PIECES = 64, 2048
+_PIECE_BYTES, _SMALLEST_PIECE_BYTES = 128 << 10, 128
+_STARTS_A_SECOND = 4
+# Neighbouring lines are alike, so cells are about a line long until there would be too many.
+_SMALLEST_CELL_BYTES, _MOST_CELLS = 32, 1 << 20
+_LARGE_FILE_SHARE, _COVERED_SHARE = 0.002, 0.98
+
+
+class Sweeps(NamedTuple):
+    """A job's splits in their order, each with the number of its sweep."""
+
+    splits: Sequence[Split]
+    numbers: tuple[int, ...] = ()
+    """Empty if the splits are in the order of the input."""
+    cover_files: bool = False
+    """True if every sweep has lines from nearly all of the files."""
+
+
+def pieces_for(sizes: Sequence[int], places: int, seconds: float | None) -> int:
+    """Returns how many pieces files of these sizes are cut into, for a job that has `seconds`."""
+    pieces = min(max(sum(sizes) // _PIECE_BYTES, _ENOUGH_SWEEPS * len(sizes)), _MOST_PIECES)
+    # A job that could just finish in time must not lose that time to starting its mapper.
+    affordable = _MOST_PIECES if seconds is None else round(_STARTS_A_SECOND * places * seconds)
+    return min(pieces, max(affordable, _FEWEST_PIECES))
+
+
+def plan_sweeps(splits: Sequence[Split], pieces: int, seed: int) -> Sweeps:
+    """Cuts splits of one plain file each into about `pieces` in all, or with 0 keeps them whole."""
+    rng, sizes = random.Random(seed), [split.size for split in splits]
+    cell_bytes = max(sum(sizes) // _MOST_CELLS, _SMALLEST_CELL_BYTES)
+    counts, cover_files = _counts(sizes, pieces) if pieces else ([1] * len(sizes), False)
+    sweeps = max(counts) if cover_files else max(*counts, min(sum(counts), 2 * _ENOUGH_SWEEPS))
+    # Files take the sweeps in turn, so that none is empty and no file is in one twice.
+    order, turn = rng.sample(range(sweeps), sweeps), 0
+    placed: list[tuple[int, Split]] = []
+    for split, count in rng.sample(list(zip(splits, counts, strict=True)), len(splits)):
+        cell = min(cell_bytes, max(split.size // count, 1))
+        hands = [(hand,) for hand in deal(count, rng, cell)] if count > 1 else [()]
+        for hand in hands:
+            placed.append((order[turn % sweeps], replace(split, hands=hand)))
+            turn += 1
+    placed.sort(key=lambda pair: pair[0])
+    return Sweeps([split for _, split in placed], tuple(n for n, _ in placed), cover_files)
+
+
+def _counts(sizes: Sequence[int], pieces: int) -> tuple[list[int], bool]:
+    """Returns each file's number of pieces, and whether all large files have the same number."""
+    total = sum(sizes)
+    pieces = max(min(pieces, total // _SMALLEST_PIECE_BYTES), 1)
+    counts = [min(max(round(pieces * size / total), 1), _MOST_SWEEPS) for size in sizes]
+    large = {n for n, size in enumerate(sizes) if size >= _LARGE_FILE_SHARE * total}
+    each = min(pieces // max(len(large), 1), _MOST_SWEEPS)
+    if each < _FEWEST_SWEEPS or sum(sizes[n] for n in large) < _COVERED_SHARE * total:
+        return counts, False
+    return [each if n in large else min(count, each) for n, count in enumerate(counts)], True

@@ -1,0 +1,51 @@
+"""What an estimate rests on, and the reasons for which it may have no interval."""
+
+import re
+from collections.abc import Set
+from enum import Enum
+
+REMEDY = "Use --method backup, or approxsw complete."
+_BOUNDS_AND_ARRIVED = re.compile(rb"(\t[^\t\n]*\t[^\t\n]*)(\t[^\t\n]*)\n")
+
+
+class Basis(Enum):
+    """Where an estimate comes from. Each value is the assumption that its interval makes."""
+
+    PEERS = "The estimate and its interval assume that each proxied task is like its peers."
+    TASKS = (
+        "The sample is of whole tasks or of some files, not of all files' lines. The estimate and "
+        "its interval assume that the tasks that were left out are like those that ran."
+    )
+    PARTS = "The estimate is from a random sample of lines, so it lacks any key that is not in it."
+
+
+class Doubt(Enum):
+    """Why the missing output cannot be bounded. The most telling reason comes first."""
+
+    STUCK = "The mapper hung on some lines, and nothing can tell what it would have made of them"
+    NO_DONORS = "No task has finished, so nothing stands in for the missing output"
+    FEW_PARTS = "Too few parts have finished to be a sample of the rest"
+    SILENT = "A proxied task had sent nothing, so nothing shows that it is like its peers"
+    UNLIKE = "A proxied task's output and its peers' differ too much for theirs to stand in"
+    OUTGROWN = "A proxied task had already sent more than its peers led us to expect in all"
+
+
+def assumption_of(bases: Set[Basis]) -> str | None:
+    """Returns the strongest assumption that any of the estimates makes."""
+    return next((basis.value for basis in Basis if basis in bases), None)
+
+
+def warning_for(doubts: Set[Doubt]) -> str:
+    """Returns the warning for a result that has no upper bound."""
+    reason = next(doubt.value for doubt in Doubt if doubt in doubts)
+    remedy = "Mend the mapper or those lines." if Doubt.STUCK in doubts else REMEDY
+    return f"{reason}. The true sums may be far larger. {remedy}"
+
+
+def settle_bounds(lines: bytes, *, bounded: bool, signed: bool) -> bytes:
+    """Turns reducers' lines, which end in low, high and what has arrived, into the output's.
+
+    No reducer can do this, since another may hold the keys that show a task to be unusual.
+    """
+    unbounded = rb"\t-Infinity\tInfinity\n" if signed else rb"\2\tInfinity\n"
+    return _BOUNDS_AND_ARRIVED.sub(rb"\1\n" if bounded else unbounded, lines)

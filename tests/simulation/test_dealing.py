@@ -1,0 +1,203 @@
+"""Dealing a late task out, and estimates that say what they rest on, under the virtual clock."""
+
+import math
+import random
+from dataclasses import replace
+from decimal import Decimal
+
+import pytest
+
+from approxsw.errors import JobError
+from approxsw.lab.simulation.cluster import Cluster
+from approxsw.lab.simulation.network import Faults
+from approxsw.lab.simulation.scripts import Script
+from approxsw.wire.constants import Kind
+from approxsw.wire.settings import Method, Settings
+from tests.simulation.test_scale import full_cluster
+from tests.simulation.workloads import log, task, true_sums, with_stragglers
+
+AUTO, MEDIAN = Settings(Method.AUTO), Settings(Method.MEDIAN)
+ENDLESS = Decimal("Infinity")
+
+
+def days(failures=range(40, 190), failure_cost=16, lines=200):
+    """Sixteen logs, of which number 9 has an outage."""
+    rng, scripts = random.Random(0), []
+    for day in range(16):
+        keys = rng.choices([b"200", b"404", b"500"], [90, 9, 1], k=lines)
+        costs = [1] * lines
+        for line in failures if day == 9 else ():
+            keys[line], costs[line] = b"500", failure_cost
+        scripts.append(log(keys, costs))
+    return scripts
+
+
+def run(scripts, settings=AUTO, workers=16, cluster=None, **options):
+    return (cluster or Cluster()).submit(scripts, settings, workers, **options).finish()
+
+
+def exact_report(scripts, *arguments, **options):
+    result = run(scripts, *arguments, **options)
+    assert result.exact and result.sums == true_sums(scripts)
+    return result.report
+
+
+@pytest.mark.parametrize("make_cluster", [Cluster, full_cluster])
+@pytest.mark.parametrize("reducers", [1, 3])
+def test_a_task_with_slow_data_is_dealt_out_and_the_job_is_exact(make_cluster, reducers):
+    report = exact_report(days(), cluster=make_cluster(), splittable=True, reducers=reducers)
+    split = report.task_details[9].split
+    assert split.dealt and split.won and split.finished == split.parts
+    assert report.seconds < 0.25 * days()[9].times(0)[-1]
+
+
+def test_without_splittable_its_backup_is_found_to_be_slow_too():
+    report = exact_report(days())
+    assert [task.id for task in report.task_details if task.slow_backup] == [9]
+    on_a_slow_host = exact_report(with_stragglers(16, {9}))
+    assert on_a_slow_host.backups_won == 1 and not on_a_slow_host.task_details[9].slow_backup
+
+
+def test_a_slow_machine_is_rescued_almost_for_free():
+    calm = exact_report(with_stragglers(16, (), bursts=100), splittable=True)
+    slow = exact_report(with_stragglers(16, {3, 12}, bursts=100), workers=20, splittable=True)
+    assert slow.seconds < 1.05 * calm.seconds
+
+
+def test_parts_wait_for_the_queue_so_that_they_cost_no_other_task_its_place():
+    details = exact_report(days(), workers=4, splittable=True).task_details
+    assert details[9].split.at >= max(task.started for task in details)
+
+
+def test_a_silent_task_is_backed_up_as_soon_as_it_is_clearly_beyond_its_peers():
+    stuck = replace(task(), slowdown=1e5)
+    assert exact_report([*with_stragglers(15, ()), stuck], workers=20).seconds < 2.6
+    buffering = with_stragglers(16, {5}, bursts=1)
+    assert exact_report(buffering, workers=20).seconds < 5
+
+
+def hung_job(settings=AUTO, **options):
+    cluster, scripts = Cluster(), days([123], math.inf)
+    job = cluster.submit(scripts, settings, 16, splittable=True, intervals=True, **options)
+    cluster.clock.at(30, lambda: job.master.proxy_stalled(30))
+    return scripts, job.finish()
+
+
+@pytest.mark.parametrize("settings", [AUTO, MEDIAN], ids=["at the stall", "with estimates"])
+def test_a_line_that_hangs_is_named_and_is_all_that_is_missing(settings):
+    scripts, result = hung_job(settings)
+    assert result.report.task_details[9].stuck_lines == ["line 124 of 9"]
+    assert result.sums == true_sums(scripts) - true_sums([log([b"500"])])
+    assert result.intervals["500"] == (result.sums["500"], ENDLESS)
+    assert "hung" in result.report.total.warning and result.report.total.expected_error is None
+
+
+def test_a_part_that_keeps_failing_leaves_the_task_to_its_first_attempt(caplog):
+    cluster = Cluster()
+    job = cluster.submit(days(), AUTO, 16, splittable=True)
+    cluster.clock.run(lambda: job.master.ledger.tasks[9].attempts > 1, 10)
+    job.fail(9, 1, JobError("status 1"))
+    result = job.finish()
+    assert result.exact and result.sums == true_sums(days())
+    assert not result.report.task_details[9].split.won and "goes on whole" in caplog.text
+
+
+@pytest.mark.parametrize("reducers", [1, 3])
+def test_an_estimate_comes_from_the_tasks_own_parts(reducers):
+    scripts = days(range(100, 900), lines=1000)
+    result = run(scripts, MEDIAN, 8, splittable=True, intervals=True, reducers=reducers)
+    truth, total = true_sums(scripts), result.report.total
+    assert result.report.task_details[9].estimated_from == "parts"
+    assert all(low <= truth[key] <= high for key, (low, high) in result.intervals.items())
+    assert abs(result.sums["500"] - truth["500"]) < 0.05 * truth["500"]
+    assert total.low <= truth.total() <= total.high and "sample of lines" in total.assumption
+
+
+def unbounded(scripts, **options):
+    """Returns the result of a job that must have no upper bounds, and must warn either way."""
+    result = run(scripts, MEDIAN, intervals=True, **options)
+    truth, total = true_sums(scripts), result.report.total
+    assert all(low <= truth[k] and high == ENDLESS for k, (low, high) in result.intervals.items())
+    assert (total.high, total.expected_error) == (None, None) and total.unattributed >= 0
+    assert run(scripts, MEDIAN, **options).report.total.warning == total.warning
+    return result
+
+
+@pytest.mark.parametrize("reducers", [1, 3])
+def test_peers_give_no_bound_for_a_task_whose_output_is_unlike_theirs(reducers):
+    assert "differ too much" in unbounded(days(), reducers=reducers).report.total.warning
+
+
+@pytest.mark.parametrize("reducers", [1, 3])
+def test_peers_give_no_bound_for_a_task_that_has_sent_nothing(reducers):
+    scripts = [Script(s.size, [b"".join(s.bursts)], s.times(0)[-1]) for s in days()]
+    assert "had sent nothing" in unbounded(scripts, reducers=reducers).report.total.warning
+
+
+@pytest.mark.parametrize("method", [Method.MEDIAN, Method.MEAN])
+def test_a_task_with_a_key_of_its_own_is_extrapolated_from_its_own_output(method):
+    scripts = [log([b"day%d" % day] * 1000, None, 0.002) for day in range(8)]
+    scripts[5] = replace(scripts[5], slowdown=4)
+    sums = run(scripts, Settings(method)).sums
+    assert 950 < sums.pop("day5") <= 1000 and set(sums.values()) == {1000}
+    unbounded(scripts)
+
+
+@pytest.mark.parametrize("reducers", [1, 5])
+def test_peers_bound_a_task_that_is_like_them_and_the_report_says_what_that_assumes(reducers):
+    scripts = days(())
+    scripts[9] = replace(scripts[9], slowdown=5)
+    result = run(scripts, MEDIAN, intervals=True, reducers=reducers)
+    truth, total = true_sums(scripts), result.report.total
+    assert all(low <= truth[k] <= high < ENDLESS for k, (low, high) in result.intervals.items())
+    assert "like its peers" in total.assumption and total.warning is None
+
+
+def test_a_longer_and_quieter_task_is_not_given_up():
+    noisy = [log([b"ERROR"] * 300) for _ in range(7)]
+    quiet = Script(2 * noisy[0].size, [b"ERROR\t1\n" * (n % 200 == 0) for n in range(600)], 6)
+    assert run([*noisy, quiet], MEDIAN).exact
+
+
+def test_the_time_saved_is_bounded_by_how_long_the_task_was_seen():
+    trickle = Script(2400, [b"a\t1\n"] * 5, 10)
+    report = run([*with_stragglers(7, ()), trickle], MEDIAN).report
+    assert report.proxied_tasks == [7] and report.seconds_saved <= report.seconds
+
+
+@pytest.mark.parametrize("reducers", [16, 17])
+def test_a_task_that_one_of_many_reducers_holds_back_is_not_marked(reducers):
+    def held(now, host, packet):
+        is_ack = packet.kind == Kind.ACK and host[0] == "127.0.0.14"
+        return is_ack and packet.reducer == 0 and packet.task == 5 and 0.2 < now < 4
+
+    scripts = with_stragglers(8, (), words=60_000, bursts=100)
+    cluster = Cluster(Faults(blocked=held))
+    report = exact_report(scripts, MEDIAN, cluster=cluster, reducers=reducers)
+    assert report.task_details[5].marked is None and report.task_details[5].ended > 4
+
+
+@pytest.mark.parametrize("reducers", [1, 3])
+def test_an_error_bound_stops_the_job_with_the_large_keys_within_it(reducers):
+    scripts, settings = days(range(1500), 1, lines=2000), replace(AUTO, max_proxied=1)
+    options = {"splittable": True, "pieces": 512, "intervals": True, "reducers": reducers}
+    result, truth = run(scripts, settings, 4, max_error=0.15, **options), true_sums(scripts)
+    assert sum(t.proxied for t in result.report.task_details) > 300
+    for key, (low, high) in result.intervals.items():
+        assert 0.85 * result.sums[key] <= low <= truth[key] <= high <= 1.15 * result.sums[key]
+    assert (result.report.method, result.report.max_error) == ("sample", 0.15)
+
+
+def test_an_error_bound_keeps_to_the_budget_and_is_exact_if_it_cannot_be_met():
+    options = {"splittable": True, "pieces": 512}
+    report = run(days(()), AUTO, 4, max_error=0.9, **options).report
+    assert 0 < sum(t.size for t in report.task_details if t.proxied) <= 0.25 * 16 * 20_000
+    exact_report(days(()), replace(AUTO, max_proxied=1), 4, max_error=0.001, **options)
+
+
+def test_whole_tasks_are_sampled_in_random_order_and_the_report_says_what_that_assumes():
+    scripts = [log([b"a"] * 20) for _ in range(100)]
+    result = run(scripts, replace(AUTO, max_proxied=1), 2, max_error=0.1, pieces=0)
+    ran = [int(t.name) for t in result.report.task_details if not t.proxied]
+    assert result.sums == {"a": 2000} and len(ran) < 35 and max(ran) > 70
+    assert "tasks that were left out" in result.report.total.assumption
