@@ -153,6 +153,23 @@ def test_peers_bound_a_task_that_is_like_them_and_the_report_says_what_that_assu
     assert "like its peers" in total.assumption and total.warning is None
 
 
+@pytest.mark.parametrize("reducers", [1, 3])
+@pytest.mark.parametrize("first_failure", [10, 50, 100, 150, 180])
+def test_peers_give_no_bound_for_an_outage_that_has_only_just_begun(first_failure, reducers):
+    unbounded(days(range(first_failure, 200), failure_cost=40), reducers=reducers)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_the_interval_of_a_task_that_may_be_quiet_reaches_to_what_has_arrived(sign):
+    noisy = [log([b"ERROR"] * 300, values=[sign] * 300) for _ in range(7)]
+    errors = [b"ERROR\t%d\n" % sign * (n % 15 == 0) for n in range(300)]
+    scripts = [*noisy, Script(noisy[0].size, errors, 3.6)]
+    result, truth = run(scripts, MEDIAN, intervals=True), true_sums(scripts)["ERROR"]
+    (low, high), total = result.intervals["ERROR"], result.report.total
+    assert low <= truth <= high < ENDLESS and total.low <= truth <= total.high
+    assert "quiet rather than slow" in total.assumption and total.expected_error is None
+
+
 def test_a_longer_and_quieter_task_is_not_given_up():
     noisy = [log([b"ERROR"] * 300) for _ in range(7)]
     quiet = Script(2 * noisy[0].size, [b"ERROR\t1\n" * (n % 200 == 0) for n in range(600)], 6)

@@ -1,6 +1,7 @@
 """Adds estimates to the sums that have arrived: from peers, or from the input's own samples."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,9 @@ from approxsw.policy.estimation.donors import Output, Vector
 from approxsw.policy.estimation.outlook import Outlook
 from approxsw.policy.estimation.panel import Case, Panel
 from approxsw.wire.settings import Method
+
+# If its data slowed a task, that shows in its last records, and the earlier ones would hide it.
+_LATEST_RECORDS = (2, 4, 8, 16, 64, 256)
 
 
 def estimate(
@@ -47,8 +51,10 @@ def estimate(
     for shard in shards_of(received, count):
         outlook = Outlook(floats_of(shard.sums))
         weights: dict[int, Mapping[int, float]] = {}
+        keys_sent: Counter[int] = Counter()
         for members in panels:
             weights |= members.add_to(outlook, shard, method, hash_threshold * count)
+            keys_sent.update(members.keys_sent)
         for extrapolator in extrapolators:
             extrapolator.add_to(outlook, shard)
         doubts |= {Doubt.UNLIKE} if outlook.has_outsider else set()
@@ -61,7 +67,9 @@ def estimate(
         yield Answer(
             sums=dict(zip(shard.sums, grid.add(shard.sums, steps), strict=True)),
             bounds=_bounds(shard.sums, outlook, steps, grid) if intervals else None,
-            total=replace(total, bases=frozenset(bases), doubts=frozenset(doubts)),
+            total=replace(
+                total, bases=frozenset(bases), doubts=frozenset(doubts), keys_sent=keys_sent
+            ),
             weights=weights,
             arrived=shard.sums,
         )
@@ -82,10 +90,19 @@ class _Members:
         }
         self.size = sum(lines.size for lines in self._lines.values())
         self._prefixes: dict[int, tuple[int, Reader]] = {}
+        self.keys_sent: dict[int, int] = {}
+        """How many keys of the latest shard each straggler has sent."""
 
     def open(self, shards: int) -> None:
         self._shards = shards
         self._readers = {task: Reader(lines, shards) for task, lines in self._lines.items()}
+        self._latest = [
+            (sent, records, Reader(summed(blocks, self._store), shards))
+            for sent in self._stragglers
+            if sent.inbox
+            for records, blocks in dict(map(sent.inbox.suffix, _LATEST_RECORDS)).items()
+            if 0 < 2 * records <= sent.records
+        ]
 
     def add_to(
         self, outlook: Outlook, shard: Shard, method: Method, hash_threshold: int
@@ -97,7 +114,12 @@ class _Members:
 
         donors = {task: whole(sent) for task, sent in self._donors.items()}
         cases = [Case(whole(s), s.proxy.likeness if s.proxy else None) for s in self._stragglers]
-        panel = Panel(donors, cases, method, hash_threshold)
+        self.keys_sent = {
+            sent.task: len(case.output.values)
+            for sent, case in zip(self._stragglers, cases, strict=True)
+        }
+        latest = [_output(*stretch, shard) for stretch in self._latest]
+        panel = Panel(donors, cases, method, hash_threshold, latest)
         outlook.add(panel, partial(self._prefix, shard))
         return {
             sent.task: {d: round(w, 4) for d, w in likeness.weights if round(w, 4)}

@@ -9,7 +9,7 @@ from functools import partial, reduce
 from itertools import chain, islice
 
 from approxsw.job import _lines
-from approxsw.job.output.trust import Doubt, settle_bounds
+from approxsw.job.output.trust import Basis, Doubt, settle_bounds
 from approxsw.job.output.types import (
     Matrices,
     ReducerOutput,
@@ -26,6 +26,7 @@ from approxsw.job.records.sums import parse
 from approxsw.job.shuffle.log import BLOCK_BYTES, Log, LogStore
 from approxsw.job.shuffle.sorter import Cursor, ranges
 from approxsw.job.spec.streaming import Streaming
+from approxsw.policy.weights import MIN_KEYS
 
 _TOP_KEYS = 25
 _SHOWN_KEY_BYTES = 200
@@ -72,7 +73,10 @@ def gather(parts: Sequence[ReducerOutput], streaming: Streaming, store: LogStore
     total, first = _subtotal(summaries), summaries[0]
     if total and total.bases and first.intervals:
         survey = Survey(sums=numeric)
-        settle = partial(settle_bounds, bounded=not total.doubts, signed=total.signed)
+        may_be_all = Basis.FEW_KEYS in total.bases
+        settle = partial(
+            settle_bounds, bounded=not total.doubts, signed=total.signed, may_be_all=may_be_all
+        )
         blocks = Log(store, map(survey, map(settle, blocks)))
     return Reduction(
         blocks=blocks,
@@ -101,6 +105,10 @@ def _subtotal(summaries: Sequence[Summary]) -> Subtotal | None:
             doubts.add(Doubt.SILENT)
         elif records >= sum(summary.expected[task] for summary in summaries):
             doubts.add(Doubt.OUTGROWN)
+    # A filter that finds little writes as slowly as a late task does, and with the same keys.
+    if any(total.keys_sent[task] < MIN_KEYS for task in summaries[0].expected):
+        low, high = min(total.low, total.arrived), max(total.high, total.arrived)
+        total = replace(total, low=low, high=high, bases=total.bases | {Basis.FEW_KEYS})
     return replace(total, doubts=frozenset(doubts))
 
 

@@ -4,13 +4,19 @@ import re
 from collections.abc import Set
 from enum import Enum
 
+from approxsw.job.records.sums import parse
+
 REMEDY = "Use --method backup, or approxsw complete."
-_BOUNDS_AND_ARRIVED = re.compile(rb"(\t[^\t\n]*\t[^\t\n]*)(\t[^\t\n]*)\n")
+_BOUNDS_AND_ARRIVED = re.compile(rb"\t([^\t\n]*)\t([^\t\n]*)\t([^\t\n]*)\n")
 
 
 class Basis(Enum):
     """Where an estimate comes from. Each value is the assumption that its interval makes."""
 
+    FEW_KEYS = (
+        "The estimate and its interval assume that each proxied task is like its peers, or "
+        "quieter. One had sent so few different keys that it may have been quiet rather than slow."
+    )
     PEERS = "The estimate and its interval assume that each proxied task is like its peers."
     TASKS = (
         "The sample is of whole tasks or of some files, not of all files' lines. The estimate and "
@@ -42,10 +48,20 @@ def warning_for(doubts: Set[Doubt]) -> str:
     return f"{reason}. The true sums may be far larger. {remedy}"
 
 
-def settle_bounds(lines: bytes, *, bounded: bool, signed: bool) -> bytes:
+def settle_bounds(lines: bytes, *, bounded: bool, signed: bool, may_be_all: bool) -> bytes:
     """Turns reducers' lines, which end in low, high and what has arrived, into the output's.
 
     No reducer can do this, since another may hold the keys that show a task to be unusual.
+    With `may_be_all`, each interval reaches to what has arrived.
     """
-    unbounded = rb"\t-Infinity\tInfinity\n" if signed else rb"\2\tInfinity\n"
-    return _BOUNDS_AND_ARRIVED.sub(rb"\1\n" if bounded else unbounded, lines)
+    if not bounded:
+        unbounded = rb"\t-Infinity\tInfinity\n" if signed else rb"\t\3\tInfinity\n"
+        return _BOUNDS_AND_ARRIVED.sub(unbounded, lines)
+    if may_be_all:
+        return _BOUNDS_AND_ARRIVED.sub(_widest, lines)
+    return _BOUNDS_AND_ARRIVED.sub(rb"\t\1\t\2\n", lines)
+
+
+def _widest(numbers: re.Match[bytes]) -> bytes:
+    low, _, high = sorted(numbers.groups(), key=parse)
+    return b"\t%s\t%s\n" % (low, high)

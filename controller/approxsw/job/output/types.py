@@ -1,5 +1,6 @@
 """What reducers hand back: sums, their total with its error, and figures for the report."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol, Self
@@ -63,6 +64,8 @@ class Subtotal:
     signed: bool = False
     bases: frozenset[Basis] = frozenset()
     doubts: frozenset[Doubt] = frozenset()
+    keys_sent: Counter[int] = field(default_factory=Counter)
+    """How many different keys each task that is estimated from its peers had sent."""
 
     def __add__(self, other: Self) -> "Subtotal":
         return Subtotal(
@@ -79,6 +82,7 @@ class Subtotal:
             signed=self.signed or other.signed,
             bases=self.bases | other.bases,
             doubts=self.doubts | other.doubts,
+            keys_sent=self.keys_sent + other.keys_sent,
         )
 
     def total(self, *, intervals: bool) -> Total:
@@ -90,7 +94,7 @@ class Subtotal:
             return Total(value, unattributed, least, warning=warning_for(self.doubts))
         if not self.sampled:
             return replace(total, warning=_FEW_KEPT)
-        from_sample = bool(self.bases - {Basis.PEERS})
+        from_sample = bool(self.bases & {Basis.PARTS, Basis.TASKS})
         if intervals or from_sample:
             total = replace(total, low=json_number(self.low), high=json_number(self.high))
         if not self.calibrated:
@@ -102,7 +106,8 @@ class Subtotal:
             error > _UNEVEN_ERROR or self.margin > _UNEVEN_TOTAL * self.volume
         )
         total = replace(total, warning=_UNEVEN if uneven else None)
-        return replace(total, expected_error=round(error, 4)) if intervals else total
+        is_known = intervals and Basis.FEW_KEYS not in self.bases
+        return replace(total, expected_error=round(error, 4)) if is_known else total
 
 
 @dataclass(frozen=True)

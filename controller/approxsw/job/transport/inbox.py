@@ -49,6 +49,12 @@ class Inbox:
         batches = bisect_right(self._records_at, records) - 1
         return self._records_at[batches], self.lines.between(0, self._bytes_at[batches])
 
+    def suffix(self, records: int) -> tuple[int, Iterator[bytes]]:
+        """Returns the count and lines of the last packets that hold `records`, in the same way."""
+        batches = bisect_right(self._records_at, max(self._records_at[-1] - records, 0)) - 1
+        lines = self.lines.between(self._bytes_at[batches], self._bytes_at[-1])
+        return self._records_at[-1] - self._records_at[batches], lines
+
     def _deliver(self, packet: Packet) -> None:
         self.packets += 1
         self.records += packet.batch

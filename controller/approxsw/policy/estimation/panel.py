@@ -114,6 +114,8 @@ class Panel:
     cases: Sequence[Case]
     method: Method
     hash_threshold: int
+    latest: Sequence[Output] = ()
+    """The stragglers' last few records, in stretches of several lengths."""
 
     def __post_init__(self) -> None:
         self._outputs = [case.output for case in self.cases]
@@ -163,12 +165,11 @@ class Panel:
         """Returns whether any straggler's output so far is unlike its donors'."""
         usual = max((rehearsal.surprise for rehearsal in rehearsals), default=0.0)
         limit = max(_SURPRISE_FACTOR * usual, _LEAST_SURPRISE)
+        outputs = [output for output in self._outputs if output.values]
         return any(
             is_foreign(self.table, self.table.dense(output.values), output.records)
-            or self._surprise(output) > limit
-            for output in self._outputs
-            if output.values
-        )
+            for output in outputs
+        ) or any(self._surprise(output) > limit for output in (*outputs, *self.latest))
 
     def _surprise(self, output: Output, without: int | None = None) -> float:
         """Returns the largest Poisson deviation of any key from the donors' sum for each record."""
