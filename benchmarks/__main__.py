@@ -15,7 +15,7 @@ from typer import Argument, Option
 from approxsw.cli.options import Commands
 from approxsw.errors import ApproxSWError
 from approxsw.lab.workload import BUILT_IN_TEXTS
-from benchmarks import contests, large_jobs, prediction, shedding, stragglers, switch
+from benchmarks import contests, large_jobs, prediction, rescue, shedding, stragglers, switch
 from benchmarks.measure import BenchSetup, Figure
 
 _FORMAT_VERSION = 1
@@ -24,6 +24,9 @@ _OUTPUT = Path("build/bench")
 _BENCHMARKS: dict[str, Callable[[BenchSetup], Iterable[Figure]]] = {
     "paced": contests.paced,
     "busy": contests.busy,
+    "outage": rescue.outage,
+    "calm": rescue.calm,
+    "sampling": rescue.sampling,
     "words": contests.words,
     "core": switch.core,
     "forwarding": switch.forwarding,

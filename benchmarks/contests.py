@@ -17,11 +17,10 @@ from benchmarks.peer_tasks import PeerTask, run_task
 from benchmarks.peers import DASK, POOL, SPARK, TUNED_SPARK, Peer, running_peers
 
 _PEERS = (POOL, DASK, SPARK, TUNED_SPARK)
-_OURS = {
-    "ApproxSW, median": ("--method", "median"),
-    "ApproxSW, backup": ("--method", "backup"),
-}
-_ON_DASK = {"ApproxSW on Dask, median": ("--method", "median", "--engine", "dask")}
+_DEFAULT = "ApproxSW"
+_OURS = {_DEFAULT: (), "ApproxSW, median": ("--method", "median")}
+_SPLITTABLE = {"ApproxSW, splittable": ("--splittable",)}
+_ON_DASK = {"ApproxSW on Dask": ("--engine", "dask")}
 # Four more than the paper's tasks, so that a second attempt has somewhere to run.
 _PACED_SLOTS = 20
 _PAPER_SLOW_TASKS = (3, 12)
@@ -53,16 +52,16 @@ def paced(setup: BenchSetup) -> Iterator[Figure]:
     """Times four workloads of paced tasks, each with and without its stragglers."""
     mapper, rng = workload.paced_command, random.Random(0)
     tail = [f"{task}:{min(rng.paretovariate(2), 20):.2f}" for task in range(60)]
-    plain, slow = mapper(2), mapper(2, _PAPER_SLOW_TASKS)
-    smooth, stuck = mapper(2, _PAPER_SLOW_TASKS, smooth=True), mapper(2, [5], 100_000)
+    plain, slow = mapper(2, by_line=True), mapper(2, _PAPER_SLOW_TASKS, by_line=True)
+    smooth, stuck = mapper(2, _PAPER_SLOW_TASKS, smooth=True), mapper(2, [5], 100_000, by_line=True)
     even, heavy = mapper(1, bursts=25), mapper(1, tail, bursts=25, smooth=True)
     contests = [
-        Contest("The paper's workload", 16, plain, slow, ours=_OURS | _ON_DASK),
+        Contest("The paper's workload", 16, plain, slow, ours=_OURS | _SPLITTABLE | _ON_DASK),
         # The peers never look at output, so only the best of them runs again.
         Contest("The paper's workload, smooth", 16, plain, smooth, [TUNED_SPARK]),
         Contest("Heavy-tailed times in waves", 60, even, heavy, spark_must_speculate=False),
         # A pool and Dask would never end.
-        Contest("A stuck task", 16, plain, stuck, [SPARK, TUNED_SPARK]),
+        Contest("A stuck task", 16, plain, stuck, [SPARK, TUNED_SPARK], _OURS | _SPLITTABLE),
     ]
     with running_peers(_PEERS, _PACED_SLOTS, setup.scratch) as peers:
         for contest in contests:
@@ -81,7 +80,8 @@ def busy(setup: BenchSetup) -> Iterator[Figure]:
 def _run_contest(
     contest: Contest, peers: Mapping[str, Peer], slots: int, setup: BenchSetup
 ) -> Iterator[Figure]:
-    texts = list(islice(cycle(workload.load_texts(setup.texts, 8)), contest.tasks))
+    unrelated = map(workload.in_lines, workload.load_texts(setup.texts, contest.tasks))
+    texts = list(islice(cycle(unrelated), contest.tasks))
     folder = workload.write_inputs(texts, setup.scratch / f"contest-{contest.tasks}")
     error_of = partial(workload.share_error, texts=texts, slow_tasks=range(contest.tasks))
 

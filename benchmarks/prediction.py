@@ -55,6 +55,7 @@ def long_tasks(setup: BenchSetup) -> Iterator[Figure]:
     ways: dict[str, tuple[object, ...]] = {
         "wait": ("--method", "wait"),
         "backup": ("--method", "backup"),
+        "splittable": ("--splittable",),
         predictor: ("--method", "backup", "--predictor", model),
     }
 
@@ -72,6 +73,8 @@ def long_tasks(setup: BenchSetup) -> Iterator[Figure]:
     costs = ratios(times[f"calm {predictor}"], times["calm backup"])
     yield from (Figure(f"{title}: {name}", "s", times[name], title) for name in ways)
     yield Figure(f"{title}: a predictor against wait", "times", gains)
+    dealing = ratios(times["splittable"], times[predictor])
+    yield Figure(f"{title}: splittable against a predictor", "times", dealing)
     yield Figure("No long tasks: a predictor against none", "times", costs)
 
 

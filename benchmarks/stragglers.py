@@ -40,7 +40,7 @@ def paper_workload(setup: BenchSetup) -> Iterator[Figure]:
         mapper = workload.paced_command(2.0, slow)
         outcome = run_job(setup.scratch, *job, "--mapper", mapper, *setup.options, *options)
         report, error = outcome.report, workload.share_error(outcome.sums(), texts, slow or [0])
-        if report["method"] == "backup" or not slow:
+        if report["method"] in ("auto", "backup") or not slow:
             check(report["exact"] and error == 0, "a job that had to be exact was not")
         else:
             proxied = report["proxied_tasks"]
@@ -74,7 +74,8 @@ def waves(setup: BenchSetup) -> Iterator[Figure]:
     def turn() -> tuple[float, float, int]:
         plain = run_job(setup.scratch, *job, "--mapper", workload.paced_command(1))
         check(plain.sums() == workload.count_words(texts), "a plain job was not exact")
-        late = run_job(setup.scratch, *job, "--mapper", workload.paced_command(1, _WAVE_STRAGGLERS))
+        mapper = workload.paced_command(1, _WAVE_STRAGGLERS)
+        late = run_job(setup.scratch, *job, "--mapper", mapper, "--method", "median")
         healthy = set(late.report["proxied_tasks"]) - set(_WAVE_STRAGGLERS)
         return plain.seconds, late.seconds / plain.seconds, len(healthy)
 

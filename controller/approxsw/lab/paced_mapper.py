@@ -3,6 +3,7 @@
     paced_mapper.py [OPTION...] SECONDS[,SECONDS...] SLOWDOWN [SLOW_TASK[:SLOWDOWN]...]
 
     --bursts=N       another number of bursts
+    --by-line        each line is a burst and takes a burst's time, so the mapper is splittable
     --smooth         a slow task writes smaller bursts, not rarer ones
     --busy           it computes for its time, and sleeps only for its slowdown
     --throttle=FILE  whichever attempt can lock this file is slow, as if on a throttled worker
@@ -47,8 +48,10 @@ def main() -> None:
     seconds = times.split(",")
     bursts = round(int(options.get("--bursts", BURSTS)) * (stretch if "--smooth" in options else 1))
     interval = float(seconds[int(task) % len(seconds)]) * stretch / bursts
-    words = words_of(sys.stdin.buffer.read().decode())
-    for number, burst in enumerate(bursts_of(words, bursts), 1):
+    text = sys.stdin.buffer.read().decode()
+    by_line = (bursts_of(words_of(line), 1)[0] for line in text.split("\n")[:-1])
+    output = by_line if "--by-line" in options else bursts_of(words_of(text), bursts)
+    for number, burst in enumerate(output, 1):
         if "--busy" in options:
             _compute(interval / stretch)
         time.sleep(max(began_at + number * interval - time.monotonic(), 0))

@@ -6,7 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from itertools import cycle, islice
+from itertools import cycle, islice, pairwise
 from pathlib import Path
 
 from approxsw.errors import InputError
@@ -43,6 +43,13 @@ def in_pairs(texts: Sequence[str]) -> list[str]:
     return list(islice(cycle(texts), TASKS // 2)) * 2
 
 
+def in_lines(text: str, count: int = paced_mapper.BURSTS) -> str:
+    """Returns a text's words as `count` lines of nearly equal length."""
+    words = text.split()
+    cuts = [len(words) * line // count for line in range(count + 1)]
+    return "".join(" ".join(words[start:end]) + "\n" for start, end in pairwise(cuts))
+
+
 def write_inputs(texts: Sequence[str], folder: Path) -> Path:
     """Writes one file for each task's text, and returns the folder."""
     folder.mkdir(exist_ok=True)
@@ -61,11 +68,13 @@ def paced_command(
     bursts: int = paced_mapper.BURSTS,
     busy: bool = False,
     throttle: Path | None = None,
+    by_line: bool = False,
 ) -> str:
     """Returns the shell command that runs `paced_mapper` with these settings."""
     script = [sys.executable, "-I", "-S", paced_mapper.__file__, *["--smooth"] * smooth]
     script += [f"--bursts={bursts}"] * (bursts != paced_mapper.BURSTS)
     script += ["--busy"] * busy + [f"--throttle={throttle}"] * (throttle is not None)
+    script += ["--by-line"] * by_line
     times = ",".join(map(str, seconds)) if isinstance(seconds, Sequence) else seconds
     return shlex.join([*script, *map(str, (times, slowdown, *slow_tasks))])
 

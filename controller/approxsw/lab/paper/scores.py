@@ -52,11 +52,14 @@ def score(result: Result, drawn: Draw) -> Measures:
 def _interval_measures(result: Result, exact: Counter[str]) -> Measures:
     total = result.report.total
     large = {key: count for key, count in exact.items() if count >= _LARGE_COUNT}
-    if not large or total is None or total.low is None or total.high is None:
+    if not large or total is None or total.low is None:
         return {}
+    if total.high is None:
+        return {"bounded": 0.0}
     # A key that the result lacks has no interval, so it counts as missed.
     bounds = [(*map(float, result.intervals.get(key, (0, 0))), n) for key, n in large.items()]
     return {
+        "bounded": 1.0,
         "coverage": fmean(low <= count <= high for low, high, count in bounds),
         "width": median((high - low) / count for low, high, count in bounds),
         "total_error": abs(total.value - exact.total()) / exact.total(),
