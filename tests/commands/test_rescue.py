@@ -9,11 +9,10 @@ import pytest
 
 from approxsw.job.records.aggregates import SUM
 from approxsw.job.records.sums import sorted_lines
-from approxsw.lab import workload
 from approxsw.options.run import RunOptions
 from approxsw.wire.settings import Method
 from tests.support.dask_cluster import dask_cluster
-from tests.support.jobs import TEXTS, sequential, stuck_once_mapper
+from tests.support.jobs import assert_won_in_parts, stuck_job
 from tests.support.tools import wait_until
 
 REPORT = "--report", "report.json"
@@ -115,18 +114,6 @@ def test_the_warning_appears_without_intervals_too(shell):
 )
 def test_auto_estimates_only_when_asked(options, method):
     assert RunOptions("in", mapper="cat", **options).settings(SUM).method is method
-
-
-def stuck_job(shell, *options):
-    workload.write_inputs(TEXTS, shell.folder / "in")
-    mapper = stuck_once_mapper(shell, 5)
-    return "run", "in", "-o", "out", *REPORT, "--mapper", mapper, "--splittable", *options
-
-
-def assert_won_in_parts(shell):
-    split = shell.report()["task_details"][5]["split"]
-    assert split["dealt"] and split["won"] and split["parts"] > 1
-    assert shell.read("out") == sequential(*TEXTS)
 
 
 def test_a_late_task_is_dealt_out(shell):

@@ -8,7 +8,15 @@ import pytest
 
 from approxsw.lab import workload
 from approxsw.pipeline.program import P4_SOURCES
-from tests.support.jobs import HELD_JOB_EXACT, TEXTS, held_job, sequential, wait_for_donors
+from tests.support.jobs import (
+    HELD_JOB_EXACT,
+    TEXTS,
+    assert_won_in_parts,
+    held_job,
+    sequential,
+    stuck_job,
+    wait_for_donors,
+)
 from tests.support.tools import require_p4, wait_until
 
 
@@ -30,6 +38,12 @@ def test_a_twin_in_another_rack_stands_in(shell, switch):
     assert shell.report()["proxied_tasks"] == [1]
     assert (tasks[1]["host"], tasks[5]["host"]) == ("h3", "h7")
     assert max(tasks[1]["stand_ins"], key=tasks[1]["stand_ins"].get) == "5"
+
+
+def test_a_late_task_is_dealt_out(shell, switch):
+    shell(*stuck_job(shell, "--switch", switch, "--topology", "tree", "--workers", 8))
+    assert_won_in_parts(shell)
+    assert shell.report()["watched_by"] == "switch"
 
 
 @pytest.mark.parametrize(("hosts", "watched_by"), [("h8,h9", "switch"), ("h4,h9", "hosts")])

@@ -11,7 +11,7 @@ from approxsw.errors import JobError
 from approxsw.lab.simulation.cluster import Cluster
 from approxsw.lab.simulation.network import Faults
 from approxsw.lab.simulation.scripts import Script
-from approxsw.wire.constants import Kind
+from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.settings import Method, Settings
 from tests.simulation.test_scale import full_cluster
 from tests.simulation.workloads import log, task, true_sums, with_stragglers
@@ -184,11 +184,13 @@ def test_the_time_saved_is_bounded_by_how_long_the_task_was_seen():
 
 @pytest.mark.parametrize("reducers", [16, 17])
 def test_a_task_that_one_of_many_reducers_holds_back_is_not_marked(reducers):
+    # Reducer 16's last ACK clears the bit of reducer 0. Resends, which set it again, are lost.
     def held(now, host, packet):
-        is_ack = packet.kind == Kind.ACK and host[0] == "127.0.0.14"
-        return is_ack and packet.reducer == 0 and packet.task == 5 and 0.2 < now < 4
+        is_output = packet.kind == Kind.MAP_OUTPUT and (packet.task, packet.reducer) == (5, 0)
+        is_lost = host[0] == "127.0.0.14" or packet.flags & Flag.RESENT
+        return is_output and is_lost and 0.2 < now < 4
 
-    scripts = with_stragglers(8, (), words=60_000, bursts=100)
+    scripts = with_stragglers(8, (), words=3000, bursts=150, seconds=3)
     cluster = Cluster(Faults(blocked=held))
     report = exact_report(scripts, MEDIAN, cluster=cluster, reducers=reducers)
     assert report.task_details[5].marked is None and report.task_details[5].ended > 4

@@ -5,7 +5,14 @@ import json
 import pytest
 
 from tests.sume.standin.board import cabled
-from tests.support.jobs import TEXTS, held_job, sequential, wait_for_donors
+from tests.support.jobs import (
+    TEXTS,
+    assert_won_in_parts,
+    held_job,
+    sequential,
+    stuck_job,
+    wait_for_donors,
+)
 from tests.support.tools import require_mininet
 
 
@@ -37,6 +44,12 @@ def test_a_twin_stands_in_and_ctl_looks_on(shell, board, on_board):
     shell.finish(job)
     stand_ins = shell.report()["task_details"][1]["stand_ins"]
     assert shell.report()["proxied_tasks"] == [1] and max(stand_ins, key=stand_ins.get) == "5"
+
+
+def test_a_late_task_is_dealt_out(shell, on_board):
+    shell(*stuck_job(shell, *on_board, "--workers", 8))
+    assert_won_in_parts(shell)
+    assert shell.report()["watched_by"] == "switch"
 
 
 def test_many_files_are_fitted_to_the_boards_slots(shell, on_board):

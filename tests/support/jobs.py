@@ -56,3 +56,17 @@ for n, word in enumerate(words):
         sys.stdout.flush()
         time.sleep(600)
 """)
+
+
+def stuck_job(shell, *options):
+    """A splittable job whose task 5 stops for good on its first attempt."""
+    workload.write_inputs(TEXTS, shell.folder / "in")
+    mapper = stuck_once_mapper(shell, 5)
+    options = "--report", "report.json", "--mapper", mapper, "--splittable", *options
+    return "run", "in", "-o", "out", *options
+
+
+def assert_won_in_parts(shell):
+    split = shell.report()["task_details"][5]["split"]
+    assert split["dealt"] and split["won"] and split["parts"] > 1
+    assert shell.read("out") == sequential(*TEXTS)
