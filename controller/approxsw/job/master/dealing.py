@@ -45,7 +45,9 @@ class Dealing:
 
     def deal(self, task: TaskRecord, now: float, places: int, free: int) -> AttemptGroup | None:
         """Returns a marked task's parts, or None if it has only one line."""
-        work = max(self._usual_seconds(task), now - (task.started_at or 0), _SHORTEST_TASK_SECONDS)
+        # A late task is as likely as not to need as long again as it has had.
+        age = now - (task.started_at or 0)
+        work = max(self._usual_seconds(task), 2 * age, _SHORTEST_TASK_SECONDS)
         affordable = int(work / (_START_UPS_A_PART * self._start_up))
         # Parts that all start at once lose only one start-up between them, however many they are.
         count = max(min(affordable, 2 * places), free, 2)
