@@ -67,9 +67,9 @@ def running_peers(names: Iterable[str], slots: int, scratch: Path) -> Iterator[d
             if find_spec(_MODULES[name]) is None:
                 log.warning("%s is not installed, so it is left out", _MODULES[name])
                 continue
-            host = ProcessPoolExecutor(1, multiprocessing.get_context("spawn"))
-            stack.enter_context(host).submit(_start, name, slots, scratch).result()
+            host = stack.enter_context(ProcessPoolExecutor(1, multiprocessing.get_context("spawn")))
             stack.callback(host.submit, _stop)
+            host.submit(_start, name, slots, scratch).result()
             peers[name] = partial(_ask, host)
         yield peers
 
@@ -141,6 +141,7 @@ def _spark(slots: int, scratch: Path, settings: Mapping[str, str]) -> Iterator[R
     master, folder = f"spark://127.0.0.1:{port}", tempfile.mkdtemp(dir=scratch)
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_DIRS=folder)
     os.environ.update(PYSPARK_PYTHON=sys.executable, SPARK_HOME=os.path.dirname(pyspark.__file__))
+    os.environ.update(PYTHONPATH=str(Path(__file__).parents[1]))  # Its workers import our tasks.
     os.environ.update(SPARK_DAEMON_JAVA_OPTS="-Dspark.master.rest.enabled=false")
     with ExitStack() as stack:
         stack.enter_context(_spark_daemon("master.Master", "127.0.0.1", "--port", port))
