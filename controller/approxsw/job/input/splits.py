@@ -4,6 +4,7 @@ import codecs
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from operator import itemgetter
 
@@ -24,7 +25,7 @@ class Split:
     hands: tuple[Hand, ...] = ()
     """If any, it is only a share of the pieces' lines. Each hand is dealt from the one before."""
 
-    @property
+    @cached_property
     def size(self) -> int:
         """At least 1, since rates and shares divide by it."""
         whole = sum(piece.end - piece.start for piece in self.pieces)

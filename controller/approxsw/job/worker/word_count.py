@@ -11,6 +11,8 @@ from approxsw.job.pipes.piped import Sink
 
 # Neither normalisation nor lower-casing looks past one of these, so the text can be cut after it.
 _UP_TO_LAST_BREAK = re.compile(r".*[\s,;!?、。，]", re.DOTALL)  # noqa: RUF001
+# Each passage may cost a packet, so the text of tiny files is joined.
+_SHORTEST_PASSAGE = 4096
 
 
 class WordCount:
@@ -40,12 +42,15 @@ class WordCount:
         self.done = True
 
     def _read_passages(self) -> Iterator[str]:
-        unbroken: list[str] = []
+        ready, unbroken = "", list[str]()
         for source, text in self._split.text():
             self.read_bytes += len(text.encode())
             if match := _UP_TO_LAST_BREAK.match(text):
-                yield "".join([*unbroken, match[0]])
+                ready += "".join([*unbroken, match[0]])
                 unbroken = [text[match.end() :]]
+                if len(ready) >= _SHORTEST_PASSAGE:
+                    yield ready
+                    ready = ""
             else:
                 unbroken.append(text)
                 if sum(map(len, unbroken)) > MAX_RECORD_BYTES:
@@ -53,3 +58,5 @@ class WordCount:
                         f"{source.name} has over {MAX_RECORD_BYTES:,} characters without a space, "
                         "which is the limit for a word"
                     )
+        if ready:
+            yield ready
