@@ -12,7 +12,7 @@ from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
 
 from approxsw.control.driver import Mastership, StreamEvent
 from approxsw.errors import InputError, RejectedWriteError, SwitchError
-from approxsw.pipeline import entities
+from approxsw.pipeline import entities, packet_messages
 from approxsw.pipeline.codec import Codec, Message
 from approxsw.pipeline.entities import Count, Entity, Group, Update, Verb
 from approxsw.pipeline.program import Program
@@ -58,10 +58,11 @@ class Client:
             self._channel = grpc.secure_channel(target.address, credentials, _CHANNEL_OPTIONS)
         self._stub = p4runtime_pb2_grpc.P4RuntimeStub(self._channel)
 
-        self._outgoing: queue.SimpleQueue[Message | None] = queue.SimpleQueue()
+        self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
         bid = p4runtime_pb2.MasterArbitrationUpdate(**self._identity)
-        self._outgoing.put(p4runtime_pb2.StreamMessageRequest(arbitration=bid))
-        self._stream = self._stub.StreamChannel(iter(self._outgoing.get, None))
+        self._outgoing.put(p4runtime_pb2.StreamMessageRequest(arbitration=bid).SerializeToString())
+        open_stream: Message = self._channel.stream_stream("/p4.v1.P4Runtime/StreamChannel")
+        self._stream = open_stream(iter(self._outgoing.get, None))
         # Reading never pauses: on BMv2, an unread stream stalls all forwarding.
         self._reader = threading.Thread(target=self._read_stream, args=(on_event,), daemon=True)
         self._reader.start()
@@ -79,7 +80,11 @@ class Client:
     def _read_stream(self, on_event: Callable[["Client", StreamEvent], None]) -> None:
         try:
             with self._calling("keep a stream open"):
-                for response in self._stream:
+                for message in self._stream:
+                    if frame := packet_messages.unwrap(message):
+                        on_event(self, frame)
+                        continue
+                    response = p4runtime_pb2.StreamMessageResponse.FromString(message)
                     if response.HasField("packet"):
                         on_event(self, response.packet.payload)
                     elif response.HasField("arbitration"):
@@ -89,9 +94,7 @@ class Client:
             on_event(self, error)
 
     def packet_out(self, frame: bytes) -> None:
-        request = p4runtime_pb2.StreamMessageRequest()
-        request.packet.payload = frame
-        self._outgoing.put(request)
+        self._outgoing.put(packet_messages.wrap(frame))
 
     def cookie(self) -> int | None:
         """Returns the cookie of the program that the switch runs, if it has one."""

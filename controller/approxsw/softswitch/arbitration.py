@@ -7,6 +7,7 @@ from collections.abc import Iterator
 import grpc
 from p4.v1 import p4runtime_pb2
 
+from approxsw.pipeline import packet_messages
 from approxsw.pipeline.codec import INVALID, Message, RefusalError
 
 MAX_STREAMS = 16
@@ -15,20 +16,23 @@ _MAX_QUEUED_PACKETS = 4096
 
 
 class ClientStream:
-    """The messages on their way to one client."""
+    """The serialised messages on their way to one client."""
 
     def __init__(self) -> None:
         self.election_id: int | None = None
-        self._queue: queue.SimpleQueue[Message | RefusalError | None] = queue.SimpleQueue()
+        self._queue: queue.SimpleQueue[bytes | RefusalError | None] = queue.SimpleQueue()
 
     def put(self, message: Message) -> None:
-        if self._queue.qsize() < _MAX_QUEUED_PACKETS or not message.HasField("packet"):
-            self._queue.put(message)
+        self._queue.put(message.SerializeToString())
+
+    def put_packet(self, frame: bytes) -> None:
+        if self._queue.qsize() < _MAX_QUEUED_PACKETS:
+            self._queue.put(packet_messages.wrap(frame))
 
     def end(self, refusal: RefusalError | None = None) -> None:
         self._queue.put(refusal)
 
-    def __iter__(self) -> Iterator[Message]:
+    def __iter__(self) -> Iterator[bytes]:
         while (item := self._queue.get()) is not None:
             if isinstance(item, RefusalError):
                 raise item

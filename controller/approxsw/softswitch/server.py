@@ -6,15 +6,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import grpc
+from google.protobuf.message import DecodeError
 from google.rpc import status_pb2
 from grpc import ServicerContext
-from p4.v1 import p4runtime_pb2, p4runtime_pb2_grpc
+from p4.v1 import p4runtime_pb2
 
 from approxsw.errors import SwitchError
+from approxsw.pipeline import packet_messages
 from approxsw.pipeline.codec import Message, RefusalError
 from approxsw.softswitch.arbitration import MAX_STREAMS, Arbiter, ClientStream
 from approxsw.softswitch.device import Device
 
+_SERVICE = "p4.v1.P4Runtime"
 _NOT_READY = grpc.StatusCode.FAILED_PRECONDITION
 _Push = p4runtime_pb2.SetForwardingPipelineConfigRequest
 _Get = p4runtime_pb2.GetForwardingPipelineConfigRequest
@@ -32,7 +35,7 @@ class Servicer:
 
     def packet_in(self, frame: bytes) -> None:
         if primary := self._arbiter.primary:
-            primary.put(p4runtime_pb2.StreamMessageResponse(packet={"payload": frame}))
+            primary.put_packet(frame)
 
     def Capabilities(self, _request: Message, _context: ServicerContext) -> Message:
         return p4runtime_pb2.CapabilitiesResponse(p4runtime_api_version="1.4.1")
@@ -76,9 +79,7 @@ class Servicer:
             found = [entity for wanted in request.entities for entity in self._device.read(wanted)]
         yield p4runtime_pb2.ReadResponse(entities=found)
 
-    def StreamChannel(
-        self, requests: Iterator[Message], context: ServicerContext
-    ) -> Iterator[Message]:
+    def StreamChannel(self, requests: Iterator[bytes], context: ServicerContext) -> Iterator[bytes]:
         stream = ClientStream()
         threading.Thread(target=self._listen, args=(requests, stream), daemon=True).start()
         try:
@@ -86,21 +87,29 @@ class Servicer:
         except RefusalError as refusal:
             context.abort(refusal.code, str(refusal))
 
-    def _listen(self, requests: Iterator[Message], stream: ClientStream) -> None:
+    def _listen(self, requests: Iterator[bytes], stream: ClientStream) -> None:
         try:
-            for request in requests:
-                if request.HasField("arbitration"):
-                    self._check_device(request.arbitration)
-                    self._arbiter.bid(stream, request.arbitration.election_id)
-                elif request.HasField("packet") and stream is self._arbiter.primary:
-                    self._packet_out(request.packet.payload)
+            for message in requests:
+                frame = packet_messages.unwrap(message) or self._take(message, stream)
+                if frame and stream is self._arbiter.primary:
+                    self._packet_out(frame)
         except RefusalError as refusal:
             stream.end(refusal)
+        except DecodeError:
+            stream.end(RefusalError(grpc.StatusCode.INTERNAL, "the message is malformed"))
         except (grpc.RpcError, OSError):
             pass  # The client has gone, or the switch is stopping.
         finally:
             self._arbiter.leave(stream)
             stream.end()
+
+    def _take(self, message: bytes, stream: ClientStream) -> bytes:
+        """Acts on a message that is more than a frame, and returns any frame in it."""
+        request = p4runtime_pb2.StreamMessageRequest.FromString(message)
+        if request.HasField("arbitration"):
+            self._check_device(request.arbitration)
+            self._arbiter.bid(stream, request.arbitration.election_id)
+        return bytes(request.packet.payload)
 
     def _try_write(self, update: Message) -> Message:
         try:
@@ -133,7 +142,9 @@ def start_server(
     """Starts a gRPC server, and returns it with its port."""
     # With port reuse, a second switch would silently share a taken port.
     server = grpc.server(ThreadPoolExecutor(MAX_STREAMS + 4), options=[("grpc.so_reuseport", 0)])
-    p4runtime_pb2_grpc.add_P4RuntimeServicer_to_server(servicer, server)
+    server.add_generic_rpc_handlers(
+        [grpc.method_handlers_generic_handler(_SERVICE, _calls(servicer))]
+    )
     try:
         if credentials:
             port = server.add_secure_port(address, credentials)
@@ -143,3 +154,20 @@ def start_server(
         raise SwitchError(f"cannot listen on {address}: is the port taken?") from None
     server.start()
     return server, port
+
+
+def _calls(servicer: Servicer) -> dict[str, "grpc.RpcMethodHandler[Message, Message]"]:
+    """Returns each call's handler. The stream's takes and gives bytes."""
+    calls: dict[str, Message] = {
+        "StreamChannel": grpc.stream_stream_rpc_method_handler(servicer.StreamChannel)
+    }
+    for call in p4runtime_pb2.DESCRIPTOR.services_by_name["P4Runtime"].methods:
+        handler = (
+            grpc.unary_stream_rpc_method_handler
+            if call.name == "Read"
+            else grpc.unary_unary_rpc_method_handler
+        )
+        parse = getattr(p4runtime_pb2, call.input_type.name).FromString
+        write = getattr(p4runtime_pb2, call.output_type.name).SerializeToString
+        calls.setdefault(call.name, handler(getattr(servicer, call.name), parse, write))
+    return calls
