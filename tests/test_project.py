@@ -21,8 +21,16 @@ def test_p4c_compiles_the_program_without_a_warning(capsys):
     assert capsys.readouterr().err == ""
 
 
-def test_the_job_processes_import_nothing_that_is_slow_to_load():
-    code = "import sys, approxsw.cli.main; print(*sys.modules)"
+def test_the_command_line_imports_nothing_that_is_slow_to_load():
+    code = "import sys, approxsw.runtime.engines.local; from approxsw.cli.main import app"
+    code += "; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert "approxsw.job.worker.process" in modules
+    assert {"approxsw.job.worker.process", "approxsw.cli.shed"} <= set(modules)
     assert not {"grpc", "numpy", "scapy"} & set(modules)
+
+
+def test_a_job_imports_no_other_command():
+    code = "import sys, approxsw.cli.main as cli; cli.make_app(['run']); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "approxsw.runtime.api" in modules
+    assert not {"approxsw.cli.shed", "approxsw.cli.ctl"} & set(modules)

@@ -2,55 +2,52 @@
 
 import signal
 import sys
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Annotated, NoReturn
 
 import typer
 
 import approxsw
-from approxsw.cli import (
-    complete,
-    controller,
-    ctl,
-    decode,
-    demo,
-    doctor,
-    net,
-    predict,
-    report,
-    reproduce,
-    run,
-    shed,
-    sume,
-    worker,
-)
 from approxsw.cli.display.terminal import Interrupted, log_to_stderr, say
 from approxsw.cli.options import Commands
 from approxsw.errors import ApproxSWError
+from approxsw.startup import load
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
 
-app = Commands(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+# Each is a module of this package, with a function of its name or a group called `app`.
+_COMMANDS = (
+    *("run", "complete", "report", "demo", "reproduce", "doctor", "controller", "worker", "decode"),
+    *("net", "ctl", "predict", "shed", "sume"),
 )
-app.command(epilog=run.EXAMPLES)(run.run)
-app.command()(complete.complete)
-app.command()(report.report)
-app.command()(demo.demo)
-app.command()(reproduce.reproduce)
-app.command()(doctor.doctor)
-app.command()(controller.controller)
-app.command()(worker.worker)
-app.command()(decode.decode)
-app.add_typer(net.app, name="net")
-app.add_typer(ctl.app, name="ctl")
-app.add_typer(predict.app, name="predict")
-app.add_typer(shed.app, name="shed")
-app.add_typer(sume.app, name="sume")
+
+
+def make_app(names: Sequence[str] = _COMMANDS) -> Commands:
+    """Returns the command line with these subcommands. Only their modules are imported."""
+    app = Commands(
+        add_completion=False,
+        no_args_is_help=True,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_approxsw)
+    for name in names:
+        module = load(f"approxsw.cli.{name}")
+        if hasattr(module, "app"):
+            app.add_typer(module.app, name=name)
+        else:
+            app.command(epilog=getattr(module, "EXAMPLES", None))(getattr(module, name))
+    return app
+
+
+def __getattr__(name: str) -> Commands:
+    """Makes `app`, the whole command line, for a program that imports it."""
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    app = globals()[name] = make_app()
+    return app
 
 
 def _show_version(wanted: bool) -> None:
@@ -59,7 +56,6 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def _approxsw(
     _version: Annotated[
         bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
@@ -83,7 +79,8 @@ def main() -> None:
             signal.signal(number, _interrupt)
     log_to_stderr()
     try:
-        app(prog_name="approxsw")
+        named = [name for name in sys.argv[1:2] if name in _COMMANDS]
+        make_app(named or _COMMANDS)(prog_name="approxsw")
     except ApproxSWError as error:
         _exit(str(error), error.exit_status)
     except OSError as error:

@@ -10,7 +10,6 @@ from approxsw.options.run import RunOptions
 from approxsw.runtime.engines.pool import PoolFactory
 from approxsw.runtime.job_spec import JobSpec
 from approxsw.runtime.networks.fabric import Fabric
-from approxsw.runtime.networks.standing import find_network
 
 # Each is a context manager. An engine takes the job, and a switch takes its options.
 ENGINES = {"local": "local:local_engine", "dask": "dask.client:dask_engine"}
@@ -34,6 +33,8 @@ def _network(options: RunOptions) -> AbstractContextManager[Fabric]:
         ip = options.addresses.listen[0]
         return nullcontext(Fabric([Site(ip, ip)], direct=True))
     if options.net:
+        from approxsw.runtime.networks.standing import find_network
+
         if (standing := find_network()) is None:
             raise InputError("no network of this user is up. Start one with approxsw net up")
         return nullcontext(standing.fabric)

@@ -11,7 +11,6 @@ from approxsw.job.processes import Channel, Child, describe_exit
 from approxsw.job.transport.udp import Site
 from approxsw.job.worker.process import serve_tasks
 from approxsw.runtime.engines.pool import Pool, PoolFactory, Welcome, Worker, pop_worker
-from approxsw.runtime.engines.remote.pool import JoinedPool
 from approxsw.runtime.job_spec import JobSpec
 
 
@@ -21,6 +20,8 @@ def local_engine(job: JobSpec) -> Iterator[PoolFactory]:
 
     def make_pool(welcome: Welcome, selector: BaseSelector) -> Pool:
         if addresses := job.options.addresses:
+            from approxsw.runtime.engines.remote.pool import JoinedPool  # Few jobs need it.
+
             return JoinedPool(addresses.listen, welcome, job.options.places, selector)
         serve = partial(serve_tasks, welcome.plan, welcome.mapper)
         return ForkedPool(serve, welcome.sites, job.options.places)
