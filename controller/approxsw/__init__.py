@@ -9,7 +9,7 @@ from approxsw.moved import MovedImporter
 
 if TYPE_CHECKING:
     from approxsw.reports.load import load_report
-    from approxsw.runtime.api import Progress, Report, Result, run
+    from approxsw.runtime.api import Progress, Report, Result, Session, run
     from approxsw.runtime.complete import complete
 
 __version__ = "0.2.0"
@@ -20,6 +20,7 @@ __all__ = [
     "Progress",
     "Report",
     "Result",
+    "Session",
     "SwitchError",
     "complete",
     "load_report",

@@ -25,7 +25,7 @@ class Driver(Protocol):
     def packet_out(self, frame: bytes) -> None: ...
 
 
-class Session(Driver, Protocol):
+class SwitchSession(Driver, Protocol):
     """A connection in real time. Its events come on a thread of their own."""
 
     target: Target
@@ -49,5 +49,5 @@ class Mastership:
 StreamEvent = bytes | Mastership | SwitchError
 """A packet-in, the result of an election, or the reason that the stream has ended."""
 
-OnEvent = Callable[[Session, StreamEvent], None]
-Connector = Callable[[Target, OnEvent], Session]
+OnEvent = Callable[[SwitchSession, StreamEvent], None]
+Connector = Callable[[Target, OnEvent], SwitchSession]

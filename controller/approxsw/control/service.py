@@ -12,7 +12,7 @@ from itertools import count
 from typing import TypeVar
 
 from approxsw.control.controller import Controller
-from approxsw.control.driver import Connector, Mastership, OnEvent, Session, StreamEvent
+from approxsw.control.driver import Connector, Mastership, OnEvent, StreamEvent, SwitchSession
 from approxsw.control.p4runtime import Client
 from approxsw.errors import ApproxSWError, RejectedWriteError, SwitchError
 from approxsw.pipeline.codec import Codec
@@ -41,7 +41,7 @@ class Connection:
 
     target: Target
     must_push: bool
-    client: Session | None = None
+    client: SwitchSession | None = None
     state: State = State.DISCONNECTED
     due_at: float = 0.0
     """When to connect again, or to give up on connecting."""
@@ -154,13 +154,13 @@ class Service:
         connection.state, connection.due_at = State.CONNECTING, now + _ANSWER_SECONDS
         return now
 
-    def _connect_by_p4runtime(self, target: Target, on_event: OnEvent) -> Session:
+    def _connect_by_p4runtime(self, target: Target, on_event: OnEvent) -> SwitchSession:
         return Client(target, self.codec, self._election_id or next(self._fresh_ids), on_event)
 
-    def _post(self, client: Session, event: StreamEvent) -> None:
+    def _post(self, client: SwitchSession, event: StreamEvent) -> None:
         self._work.put(partial(self._handle, client, event))
 
-    def _handle(self, client: Session, event: StreamEvent) -> None:
+    def _handle(self, client: SwitchSession, event: StreamEvent) -> None:
         name = client.target.name
         connection = self.connections[name]
         if connection.client is not client:

@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import sys
+import threading
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
@@ -18,6 +19,8 @@ from approxsw.errors import ApproxSWError, JobError
 _PR_SET_CHILD_SUBREAPER = 36
 _STOP_SIGNALS = {signal.SIGINT, signal.SIGTERM, signal.SIGHUP}
 _GRACE_SECONDS = 2.0
+# A child of another thread's job must not inherit a channel's far end, which would hide a death.
+_FORKING = threading.Lock()
 
 Channel = Connection
 
@@ -57,15 +60,15 @@ class Child:
     """
 
     def __init__(self, serve: Callable[[Channel], None]) -> None:
-        self.channel, inside = Pipe()
-
         def main() -> None:
             os.setsid()
             self.channel.close()
             serve_until_closed(serve, inside)
 
-        with inside:
-            self.pid = fork(main)
+        with _FORKING:
+            self.channel, inside = Pipe()
+            with inside:
+                self.pid = fork(main)
 
     def ask_to_end(self) -> None:
         tell(self.channel, None)
@@ -78,11 +81,16 @@ class Child:
                 self.channel.recv_bytes()
             os.kill(self.pid, signal.SIGKILL)
         self.channel.close()
-        # Until it is reaped, its id cannot be given to another process or session.
-        ending = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOWAIT)
-        if ending and ending.si_status:
-            _kill_session(self.pid)
-        return os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        return reap(self.pid)
+
+
+def reap(leader: int) -> int:
+    """Waits for a child that leads a session, and kills that session if the child has failed."""
+    # Until it is reaped, its id cannot be given to another process or session.
+    ending = os.waitid(os.P_PID, leader, os.WEXITED | os.WNOWAIT)
+    if ending and ending.si_status:
+        _kill_session(leader)
+    return os.waitstatus_to_exitcode(os.waitpid(leader, 0)[1])
 
 
 def serve_until_closed(serve: Callable[[Channel], None], channel: Channel) -> None:
@@ -142,3 +150,7 @@ def _flush_streams() -> None:
     for stream in (sys.stdout, sys.stderr):
         with suppress(AttributeError, OSError, ValueError):
             stream.flush()
+
+
+# A mapper function may run a job of its own.
+os.register_at_fork(after_in_child=lambda: _FORKING.release() if _FORKING.locked() else None)

@@ -1,27 +1,19 @@
 """The Python API."""
 
 import inspect
-import os
-import tempfile
-import time
 from collections.abc import Callable
-from dataclasses import replace
 from functools import wraps
-from pathlib import Path
 from typing import ParamSpec
 
-from approxsw.files import Content, check_destinations, is_stream, names_of, write_together
 from approxsw.job.progress import Progress
 from approxsw.options.run import RunOptions
-from approxsw.options.streaming import StreamingOptions
-from approxsw.reports import remainder
-from approxsw.reports.model import Report, make_report, missing_parts
-from approxsw.runtime.execution.event_loop import drive
-from approxsw.runtime.job_spec import JobSpec
+from approxsw.reports.model import Report
+from approxsw.runtime.execution.run_job import run_job
 from approxsw.runtime.placement import placed
 from approxsw.runtime.result import Result
+from approxsw.runtime.session import Session
 
-__all__ = ["Progress", "Report", "Result", "run"]
+__all__ = ["Progress", "Report", "Result", "Session", "run"]
 _P = ParamSpec("_P")
 _Runner = Callable[[RunOptions], Result]
 
@@ -49,37 +41,4 @@ def run(options: RunOptions) -> Result:
     from the call or from `began_at`, a reading of `time.monotonic`. Raises `InputError` for a wrong
     argument or file, and `JobError` or `SwitchError` if the job fails.
     """
-    output, report = (None if p is None else os.fspath(p) for p in (options.output, options.report))
-    with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
-        job = JobSpec.of(options, Path(scratch))
-        sources = job.finder.find(names_of(options.inputs))
-        read = [source.path for source in sources]
-        read += [Path(options.predictor).resolve()] if options.predictor else []
-        check_destinations([path for path in (output, report) if path is not None], read)
-        stamps = {source: remainder.stamp(source) for source in sources if report is not None}
-        job = job.with_splits(sources)
-        with placed(job) as (fabric, make_pool):
-            master, reduction = drive(job, fabric, make_pool)
-        summary = make_report(
-            master, reduction, job.splits, job.settings, job.began_at, time.monotonic()
-        )
-        summary = replace(summary, glimpse_delay=job.services.glimpse_delay)
-        contents: list[tuple[str, Content]] = [] if output is None else [(output, reduction.blocks)]
-        if report is not None:
-            mapper, streaming = options.mapper, StreamingOptions.within(options)
-            names, command = names_of(options.inputs), mapper if isinstance(mapper, str) else None
-            recipe = remainder.Recipe(
-                os.getcwd(), names, options.encoding, command, callable(mapper), output, streaming
-            )
-            if summary.shed_records:
-                reduction = replace(reduction, finished_blocks=())
-            sizes = () if is_stream(report) else map(len, reduction.finished_blocks)
-            if in_file := sum(sizes) > remainder.MOST_INLINE_BYTES:
-                contents.append((report + remainder.SUMS_SUFFIX, reduction.finished_blocks))
-            tasks = [(task, summary.task_details[task].input) for task in summary.tasks_to_rerun]
-            left = remainder.make_remainder(recipe, stamps, tasks, reduction, sums_in_file=in_file)
-            left = replace(left, parts=missing_parts(master, job.splits, summary)).sealed()
-            summary = replace(summary, remainder=left)
-            contents.append((report, summary.to_json().encode()))
-    write_together(contents)
-    return Result(summary, reduction.blocks)
+    return run_job(options, placed)

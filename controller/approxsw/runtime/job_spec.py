@@ -45,6 +45,8 @@ class JobSpec:
     sweeps: tuple[int, ...] = ()
     """If the splits are in random order, each one's sweep."""
     sweeps_cover_files: bool = False
+    session: str | None = None
+    """If it runs in a session, the name under which Dask's workers stay warm for the next job."""
 
     @classmethod
     def of(cls, options: RunOptions, scratch: Path) -> Self:

@@ -1,12 +1,12 @@
 """Looks up a job's engine and switch by name. Each is imported only when it is chosen."""
 
 import pkgutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from approxsw.errors import InputError
 from approxsw.job.transport.udp import Site
-from approxsw.options.run import RunOptions
+from approxsw.options.placement import ClusterOptions
 from approxsw.runtime.engines.pool import PoolFactory
 from approxsw.runtime.job_spec import JobSpec
 from approxsw.runtime.networks.fabric import Fabric
@@ -19,16 +19,19 @@ SWITCH_TARGETS = {
     "sume": "sume:board_fabric",
 }
 
+Placer = Callable[[JobSpec], AbstractContextManager[tuple[Fabric, PoolFactory]]]
+
 
 @contextmanager
-def placed(job: JobSpec) -> Iterator[tuple[Fabric, PoolFactory]]:
-    """Brings up the job's engine and its network, and takes both down afterwards."""
+def placed(job: JobSpec, lent: Fabric | None = None) -> Iterator[tuple[Fabric, PoolFactory]]:
+    """Brings up the job's engine and, unless one is `lent`, its network. Both end with the job."""
     engine = pkgutil.resolve_name(f"approxsw.runtime.engines.{ENGINES[str(job.options.engine)]}")
-    with engine(job) as make_pool, _network(job.options) as fabric:
+    with engine(job) as make_pool, nullcontext(lent) if lent else network(job.options) as fabric:
         yield fabric.with_reducers_on(job.options.reducer_hosts), make_pool
 
 
-def _network(options: RunOptions) -> AbstractContextManager[Fabric]:
+def network(options: ClusterOptions) -> AbstractContextManager[Fabric]:
+    """Returns the network that the options name, which is up while its context lasts."""
     if options.addresses and not options.relay:
         ip = options.addresses.listen[0]
         return nullcontext(Fabric([Site(ip, ip)], direct=True))

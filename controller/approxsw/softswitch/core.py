@@ -32,6 +32,7 @@ class PortStruct(ctypes.Structure):
         ("capture_out", c_int),
         ("is_gateway", c_bool),
         ("token", c_uint64),
+        ("ids", c_uint64),
     )
 
 

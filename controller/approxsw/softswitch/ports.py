@@ -58,10 +58,10 @@ class Ports:
         for number, ip in loopback_hosts.items():
             self._ports.append(PortStruct(number, -1, int(IPv4Address(ip)), -1, -1))
 
-    def open_gateway(self, number: int, token: int) -> None:
-        """Makes a loopback host's port serve every other address, for packets with the token."""
+    def open_gateway(self, number: int, token: int, ids: int = 1) -> None:
+        """Makes a loopback host's port serve every other address, for `ids` jobs from `token`."""
         [port] = [port for port in self._ports if port.number == number]
-        port.is_gateway, port.token = True, token
+        port.is_gateway, port.token, port.ids = True, token, ids
 
     def capture(self, prefix: str) -> None:
         """Writes each data port's frames to PREFIX<port>_in.pcap and _out.pcap, as BMv2 does."""

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
-from approxsw.control.driver import Mastership, Session, StreamEvent
+from approxsw.control.driver import Mastership, StreamEvent, SwitchSession
 from approxsw.errors import SwitchError
 from approxsw.pipeline.program import Program
 from approxsw.softswitch.ports import open_interface
@@ -20,7 +20,7 @@ from approxsw.topology.model import Target
 
 INTERFACE = "nf0"
 _LARGEST_FRAME_BYTES = 1 << 14
-_OnEvent = Callable[[Session, StreamEvent], None]
+_OnEvent = Callable[[SwitchSession, StreamEvent], None]
 
 
 class SumeSession(SumeDriver):

@@ -82,6 +82,12 @@ class Daemon(Supervised):
         assert self.process.stdin and self.process.stdout
         self._orders = self.process.stdin
         self._answers = Connection(os.dup(self.process.stdout.fileno()), writable=False)
+        self._has_failed = False
+
+    @property
+    def has_ended(self) -> bool:
+        """True if it has died, or has reported the error that it is ending on."""
+        return self._has_failed or not is_running(self.handle.pid)
 
     def configure(self, configuration: object) -> None:
         with suppress(BrokenPipeError):
@@ -109,6 +115,7 @@ class Daemon(Supervised):
     def _answer(self) -> Any:
         answer = self._answers.recv()
         if isinstance(answer, ApproxSWError):
+            self._has_failed = True
             raise answer
         return answer
 

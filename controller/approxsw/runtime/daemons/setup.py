@@ -13,9 +13,12 @@ from approxsw.runtime.daemons.daemon import Daemon
 from approxsw.topology.model import Target, Topology
 from approxsw.wire.packet import Address
 
+RELAY_JOB_IDS = 1 << 12
+"""A relay lets in this many consecutive job ids, which a session's jobs take in turn."""
+
 
 class Gateway(NamedTuple):
-    """A relay's UDP address, the switch port behind it, and the job id that it lets in."""
+    """A relay's UDP address, the switch port behind it, and the first job id that it lets in."""
 
     address: Address
     port: int

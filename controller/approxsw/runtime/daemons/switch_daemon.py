@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from approxsw.runtime.daemons import daemon
-from approxsw.runtime.daemons.setup import SwitchSetup
+from approxsw.runtime.daemons.setup import RELAY_JOB_IDS, SwitchSetup
 from approxsw.softswitch.ports import Ports, open_interface
 from approxsw.softswitch.switch import running_switch
 
@@ -13,7 +13,7 @@ def main(setup: SwitchSetup, ready: Callable[[object], None]) -> None:
     interfaces = {port: open_interface(name) for port, name in setup.interfaces.items()}
     if gateway := setup.gateway:
         ports = Ports(setup.loopback_hosts, interfaces, gateway.address)
-        ports.open_gateway(gateway.port, gateway.token)
+        ports.open_gateway(gateway.port, gateway.token, RELAY_JOB_IDS)
     else:
         ports = Ports(setup.loopback_hosts, interfaces)
     if setup.pcap is not None:

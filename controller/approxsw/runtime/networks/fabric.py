@@ -7,7 +7,7 @@ from typing import Self
 
 from approxsw.errors import InputError
 from approxsw.job.transport.udp import Site
-from approxsw.runtime.daemons.daemon import Daemon, ProcessHandle
+from approxsw.runtime.daemons.daemon import Daemon, ProcessHandle, is_running
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Fabric:
     direct: bool = False
     """Workers send from their own machines, and any switch lies on their way."""
     token: int | None = None
-    """A relay lets in only the packets of the job with this id."""
+    """The job's id, if it has a relay, which lets in only the ids that it has given out."""
 
     @property
     def master(self) -> Site:
@@ -36,6 +36,18 @@ class Fabric:
         """The workers' hosts. None has a reducer, or its output would not cross a switch."""
         taken = self.reducer_hosts or [self.reducer]
         return [host for host in self.hosts[1:] if host not in taken] or [self.master]
+
+    @property
+    def is_whole(self) -> bool:
+        """False once a switch or the controller has ended."""
+        lacks_controller = self.controller and self.controller.has_ended
+        return not lacks_controller and all(is_running(switch.pid) for switch in self.switches)
+
+    def for_job(self, number: int) -> Self:
+        """Returns the network as one of a session's jobs uses it, with an id of its own."""
+        if self.token is None:
+            return self
+        return replace(self, token=(self.token + number) % (1 << 64))
 
     def sites_for(self, reducers: int) -> list[Site]:
         return list(islice(cycle(self.reducer_hosts or [self.reducer]), reducers))

@@ -35,7 +35,7 @@ struct port {
     uint32_t loopback_ip;
     int capture_in, capture_out;
     bool is_gateway;
-    uint64_t token;
+    uint64_t token, ids; /* A gateway lets in this many job ids, from the token on. */
 };
 
 struct batch {
@@ -158,7 +158,7 @@ static const struct port *entrance(const struct server *server, const uint8_t *f
     const struct port *port = loopback_port(server, ntohl(source->sin_addr.s_addr));
     if (!port || size < DATAGRAM_START) return NULL;
     if (!port->is_gateway) return port;
-    bool has_token = size >= JOB_START + 8 && load_bytes(frame + JOB_START, 8) == port->token;
+    bool has_token = size >= JOB_START + 8 && load_bytes(frame + JOB_START, 8) - port->token < port->ids;
     uint32_t destination_ip = load_bytes(frame + DATAGRAM_START - FAR_END_BYTES, 4);
     return has_token && loopback_port(server, destination_ip) != port ? port : NULL;
 }

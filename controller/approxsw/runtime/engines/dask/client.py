@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from importlib.util import find_spec
 from typing import Any
 
 from approxsw.errors import InputError, JobError
 from approxsw.options.placement import Addresses
+from approxsw.options.run import RunOptions
+from approxsw.runtime.engines.dask.task import make_farewell
 from approxsw.runtime.engines.pool import PoolFactory
 from approxsw.runtime.job_spec import JobSpec
 
@@ -24,12 +26,24 @@ def dask_engine(job: JobSpec) -> Iterator[PoolFactory]:
     require_dask()
     from approxsw.runtime.engines.dask.pool import DaskPool  # It needs the extra.
 
-    options, spares = (
-        job.options,
-        _SPARE_TASKS if job.settings.method.backs_up or job.options.splittable else 0,
-    )
+    options = job.options
+    spares = _SPARE_TASKS if job.settings.method.backs_up or options.splittable else 0
     with dask_client(options.cluster, options.places) as client:
-        yield partial(DaskPool, client, options.addresses or _ON_LOOPBACK, options.places, spares)
+        addresses = options.addresses or _ON_LOOPBACK
+        yield partial(DaskPool, client, addresses, options.places, spares, job.session)
+
+
+@contextmanager
+def warm_client(options: RunOptions, session: str) -> Iterator[Any]:
+    """Yields the client for a session's jobs, and afterwards ends what they have kept warm."""
+    require_dask()
+    with dask_client(options.cluster, options.places) as client:
+        try:
+            yield client
+        finally:
+            if client.status == "running":
+                with suppress(OSError):
+                    client.run(make_farewell(session), on_error="ignore")
 
 
 def require_dask() -> None:

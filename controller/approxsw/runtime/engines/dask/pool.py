@@ -20,6 +20,8 @@ from approxsw.runtime.engines.pool import Pool, Welcome, Worker
 from approxsw.runtime.engines.remote.pool import Listener
 
 _SCHEDULER_GONE = "Dask's scheduler has gone, or has cancelled the job's tasks"
+# A session that is killed says no farewell, so its fork servers also end when idle for this long.
+_WARM_SECONDS = 600
 
 log = logging.getLogger(__name__)
 
@@ -33,6 +35,7 @@ class DaskPool(Pool):
         addresses: Addresses,
         places: int,
         spares: int,
+        session: str | None,
         welcome: Welcome,
         selector: selectors.BaseSelector,
     ) -> None:
@@ -41,7 +44,8 @@ class DaskPool(Pool):
         key = secret.encode()
         self._listener = Listener(addresses.listen, welcome, key, selector, self._admit, _dumps)
         master = addresses.advertised(self._listener.port)
-        self._function = make_task({"master": master, "secret": secret})
+        server = (session, _WARM_SECONDS) if session else (secret, 0)
+        self._function = make_task({"master": master, "secret": secret, "fork_server": server})
         if not client.nthreads():
             log.info("waiting for a worker to join the Dask cluster")
         self._client = client

@@ -10,7 +10,7 @@ def make_task(invitation: dict[str, Any]) -> Callable[[], str | None]:
     def task() -> str | None:
         """Returns what is wrong, if no helper can work here."""
         import json
-        import os
+        import select
         import socket
         import subprocess
         import sys
@@ -19,22 +19,35 @@ def make_task(invitation: dict[str, Any]) -> Callable[[], str | None]:
         from contextlib import suppress
 
         import distributed
-        import psutil
 
         worker = distributed.get_worker()
         jobs = vars(worker).setdefault("approxsw_helpers", {})
         idle = jobs.setdefault(invitation["secret"], [])
+        servers = vars(worker).setdefault("approxsw_fork_servers", {})
+        server_name, idle_seconds = invitation["fork_server"]
 
-        def reap(process: subprocess.Popen[bytes], line: Any) -> None:
-            # Until it is reaped, its id cannot be given to another session.
-            if (end := os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)) and end.si_status:
-                for pid in psutil.pids():
-                    with suppress(OSError):
-                        if os.getsid(pid) == process.pid:
-                            os.kill(pid, 9)
+        def start_fork_server(log: Any, descriptors: list[int]) -> None:
+            orders, inside = socket.socketpair(type=socket.SOCK_SEQPACKET)
+            socket.send_fds(orders, [b"H"], descriptors)
+            module = "approxsw.runtime.engines.dask.fork_server"
+            command = [sys.executable, "-P", "-m", module, str(idle_seconds)]
+            with inside:
+                process = subprocess.Popen(
+                    command, stdin=inside.fileno(), stdout=log, stderr=log, start_new_session=True
+                )
+            servers[server_name] = orders
+            threading.Thread(target=forget_server, args=(process, orders), daemon=True).start()
+
+        def forget_server(process: subprocess.Popen[bytes], orders: socket.socket) -> None:
             process.wait()
-            with suppress(OSError):
-                line.shutdown(socket.SHUT_RDWR)
+            with vars(worker)["approxsw_lock"], orders:
+                if servers.get(server_name) is orders:
+                    del servers[server_name]
+
+        def forget_helper(line: socket.socket) -> None:
+            hang_up = select.poll()
+            hang_up.register(line, select.POLLHUP)
+            hang_up.poll()
             with suppress(ValueError):
                 idle.remove(line)
             if not idle:
@@ -42,12 +55,14 @@ def make_task(invitation: dict[str, Any]) -> Callable[[], str | None]:
 
         def start_helper() -> Any:
             line, inside = socket.socketpair()
-            with inside, tempfile.TemporaryFile() as log:
-                command = [sys.executable, "-P", "-m", "approxsw.runtime.engines.dask.worker_main"]
-                process = subprocess.Popen(
-                    command, stdin=inside.fileno(), stdout=log, stderr=log, start_new_session=True
-                )
-                threading.Thread(target=reap, args=(process, line), daemon=True).start()
+            with tempfile.TemporaryFile() as log:
+                with vars(worker).setdefault("approxsw_lock", threading.Lock()), inside:
+                    descriptors = [inside.fileno(), log.fileno()]
+                    try:
+                        socket.send_fds(servers[server_name], [b"H"], descriptors)
+                    except (KeyError, OSError):
+                        start_fork_server(log, descriptors)
+                threading.Thread(target=forget_helper, args=(line,), daemon=True).start()
                 with suppress(OSError):
                     line.sendall(json.dumps({**invitation, "path": sys.path}).encode() + b"\n")
                     if line.recv(1):
@@ -73,3 +88,16 @@ def make_task(invitation: dict[str, Any]) -> Callable[[], str | None]:
         return None
 
     return task
+
+
+def make_farewell(server_name: str) -> Callable[[Any], None]:
+    """Returns the function that ends a session's fork server on a Dask worker."""
+
+    def farewell(dask_worker: Any) -> None:
+        import socket
+        from contextlib import suppress
+
+        with suppress(KeyError, OSError):
+            vars(dask_worker)["approxsw_fork_servers"][server_name].shutdown(socket.SHUT_WR)
+
+    return farewell

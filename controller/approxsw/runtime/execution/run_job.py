@@ -1,0 +1,55 @@
+"""One job from its options to its files: finding input, running tasks and writing the result."""
+
+import os
+import tempfile
+import time
+from dataclasses import replace
+from pathlib import Path
+
+from approxsw.files import Content, check_destinations, is_stream, names_of, write_together
+from approxsw.options.run import RunOptions
+from approxsw.options.streaming import StreamingOptions
+from approxsw.reports import remainder
+from approxsw.reports.model import make_report, missing_parts
+from approxsw.runtime.execution.event_loop import drive
+from approxsw.runtime.job_spec import JobSpec
+from approxsw.runtime.placement import Placer
+from approxsw.runtime.result import Result
+
+
+def run_job(options: RunOptions, placed: Placer) -> Result:
+    """Runs a job on the network and the workers that `placed` provides."""
+    output, report = (None if p is None else os.fspath(p) for p in (options.output, options.report))
+    with tempfile.TemporaryDirectory(prefix="approxsw-") as scratch:
+        job = JobSpec.of(options, Path(scratch))
+        sources = job.finder.find(names_of(options.inputs))
+        read = [source.path for source in sources]
+        read += [Path(options.predictor).resolve()] if options.predictor else []
+        check_destinations([path for path in (output, report) if path is not None], read)
+        stamps = {source: remainder.stamp(source) for source in sources if report is not None}
+        job = job.with_splits(sources)
+        with placed(job) as (fabric, make_pool):
+            master, reduction = drive(job, fabric, make_pool)
+        summary = make_report(
+            master, reduction, job.splits, job.settings, job.began_at, time.monotonic()
+        )
+        summary = replace(summary, glimpse_delay=job.services.glimpse_delay)
+        contents: list[tuple[str, Content]] = [] if output is None else [(output, reduction.blocks)]
+        if report is not None:
+            mapper, streaming = options.mapper, StreamingOptions.within(options)
+            names, command = names_of(options.inputs), mapper if isinstance(mapper, str) else None
+            recipe = remainder.Recipe(
+                os.getcwd(), names, options.encoding, command, callable(mapper), output, streaming
+            )
+            if summary.shed_records:
+                reduction = replace(reduction, finished_blocks=())
+            sizes = () if is_stream(report) else map(len, reduction.finished_blocks)
+            if in_file := sum(sizes) > remainder.MOST_INLINE_BYTES:
+                contents.append((report + remainder.SUMS_SUFFIX, reduction.finished_blocks))
+            tasks = [(task, summary.task_details[task].input) for task in summary.tasks_to_rerun]
+            left = remainder.make_remainder(recipe, stamps, tasks, reduction, sums_in_file=in_file)
+            left = replace(left, parts=missing_parts(master, job.splits, summary)).sealed()
+            summary = replace(summary, remainder=left)
+            contents.append((report, summary.to_json().encode()))
+    write_together(contents)
+    return Result(summary, reduction.blocks)
