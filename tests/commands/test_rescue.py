@@ -2,6 +2,7 @@
 
 import gzip
 import math
+import re
 import socket
 from collections import Counter
 
@@ -181,6 +182,15 @@ def test_the_line_that_crashes_a_mapper_is_named(shell):
     assert "on line 37 of in/2" in message and "no good" in message
 
 
+@pytest.mark.parametrize("code", ["sys.exit('no good')", "assert 'bad' not in sys.stdin.read()"])
+def test_a_line_is_blamed_only_if_the_mapper_works_on_others(shell, code):
+    shell.write("in", "a\n" * 30 + "bad\n" + "a\n" * 30)
+    job = "run", "in", "-o", "out", "--mapper", shell.python_mapper(code), "--splittable"
+    _, message = shell(*job, status=1)
+    assert "exited with status 1" in message
+    assert re.findall(r"on line \d+", message) == ["on line 31"] * ("bad" in code)
+
+
 def test_the_line_that_hangs_a_mapper_is_named_and_is_all_that_is_missing(shell):
     job = *job_with_a_bad_line(shell, "time.sleep(600)"), "--stall-timeout", 4
     _, summary = shell(*job, "--fail-if-approximate", status=3)
@@ -209,8 +219,8 @@ for line in sys.stdin:
     shell.write("hold", "")
     options = "--mapper", mapper, "--splittable", "--intervals", "--workers", 8, "--deadline", 5
     assert "of its own" in shell("run", "in", "-o", "out", *REPORT, *options, "--max-proxied", 1)[1]
-    intervals = intervals_in(shell.read("out"))
-    assert intervals[b"a"][0] <= 1760 <= intervals[b"a"][1] < 1800
+    _, estimate, low, high = shell.read("out").split()[:4]
+    assert abs(int(estimate) - 1760) < 20 and int(low) <= 1760 and high == b"Infinity"
 
     (shell.folder / "hold").unlink()
     before = shell.read("read").splitlines()

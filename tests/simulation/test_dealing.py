@@ -153,6 +153,14 @@ def test_peers_bound_a_task_that_is_like_them_and_the_report_says_what_that_assu
     assert "like its peers" in total.assumption and total.warning is None
 
 
+@pytest.mark.parametrize("reducers", [2, 4, 8])
+def test_an_outage_is_seen_even_if_its_key_has_a_reducer_to_itself(reducers):
+    scripts = [log([b"ok"] * 99 + [b"fail"] + [b"ok"] * 100) for _ in range(7)]
+    keys = [b"ok"] * 20 + [b"fail"] * 180
+    scripts.append(log(keys, [16 if key == b"fail" else 1 for key in keys]))
+    assert "differ too much" in unbounded(scripts, reducers=reducers).report.total.warning
+
+
 @pytest.mark.parametrize("reducers", [1, 3])
 @pytest.mark.parametrize("first_failure", [10, 50, 100, 150, 180])
 def test_peers_give_no_bound_for_an_outage_that_has_only_just_begun(first_failure, reducers):
@@ -168,6 +176,7 @@ def test_the_interval_of_a_task_that_may_be_quiet_reaches_to_what_has_arrived(si
     (low, high), total = result.intervals["ERROR"], result.report.total
     assert low <= truth <= high < ENDLESS and total.low <= truth <= total.high
     assert "quiet rather than slow" in total.assumption and total.expected_error is None
+    assert result.report.seconds_saved == 0
 
 
 def test_a_longer_and_quieter_task_is_not_given_up():
@@ -177,9 +186,9 @@ def test_a_longer_and_quieter_task_is_not_given_up():
 
 
 def test_the_time_saved_is_bounded_by_how_long_the_task_was_seen():
-    trickle = Script(2400, [b"a\t1\n"] * 5, 10)
-    report = run([*with_stragglers(7, ()), trickle], MEDIAN).report
-    assert report.proxied_tasks == [7] and report.seconds_saved <= report.seconds
+    scripts = [*with_stragglers(7, ()), Script(2400, [b"a\t1\n"] * 5, 10)]
+    report = run(scripts, Settings(Method.DROP)).report
+    assert report.proxied_tasks == [7] and 0 < report.seconds_saved <= report.seconds
 
 
 @pytest.mark.parametrize("reducers", [16, 17])
@@ -220,3 +229,45 @@ def test_whole_tasks_are_sampled_in_random_order_and_the_report_says_what_that_a
     ran = [int(t.name) for t in result.report.task_details if not t.proxied]
     assert result.sums == {"a": 2000} and len(ran) < 35 and max(ran) > 70
     assert "tasks that were left out" in result.report.total.assumption
+
+
+@pytest.mark.parametrize("key", [b"200", b"early"])
+@pytest.mark.parametrize("reducers", [1, 3])
+def test_a_sample_that_misses_what_the_first_attempt_has_sent_gives_no_bound(key, reducers):
+    scripts, missed = days(range(100, 900), lines=1000), 0
+    scripts[9] = replace(scripts[9], bursts=[b"%s\t100000\n" % key, *scripts[9].bursts[1:]])
+    for seed in range(3):
+        settings = replace(MEDIAN, seed=seed)
+        result = run(scripts, settings, 8, splittable=True, intervals=True, reducers=reducers)
+        total = result.report.total
+        missed += "unfinished attempt" in (total.warning or "")
+        assert total.value > 100_000 and total.low <= true_sums(scripts).total()
+        assert total.high is None or true_sums(scripts).total() <= total.high
+    assert missed
+
+
+@pytest.mark.parametrize("pieces", [None, 0, 256], ids=["dealt", "whole tasks", "sweeps"])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_sample_speaks_for_a_line_that_has_proved_slow(pieces, seed):
+    scripts, settings = days([123], math.inf), replace(MEDIAN, seed=seed, max_proxied=1)
+    options = {"splittable": pieces != 0, "pieces": pieces, "finish_within": 30}
+    settings = settings if pieces is None else replace(settings, method=Method.AUTO)
+    report = run(scripts, settings, intervals=True, **options).report
+    assert report.total.high is None and "hung or was very slow" in report.total.warning
+    lines = [line for task in report.task_details for line in task.stuck_lines]
+    assert lines == ["line 124 of 9"] * (pieces != 0)
+
+
+@pytest.mark.parametrize(
+    ("usual", "odd", "pieces"),
+    [([[b"sale"] * 8000], [b"refund"] * 4, 256), ([[b"ok"] * 20] * 60, [b"refund"] * 2000, 0)],
+    ids=["too small to be in each sweep", "too large to be left out"],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_a_file_that_no_sample_stands_for_is_always_read(usual, odd, pieces, seed):
+    scripts = [*(log(keys, None, 0.002) for keys in usual), log(odd, None, 0.001, [500] * len(odd))]
+    options = {"max_error": 0.1, "pieces": pieces, "splittable": bool(pieces), "intervals": True}
+    result = run(scripts, replace(AUTO, seed=seed, max_proxied=1), 2, **options)
+    total, truth = result.report.total, true_sums(scripts)
+    assert not result.exact and result.sums["refund"] == truth["refund"]
+    assert total.low <= truth.total() <= total.high

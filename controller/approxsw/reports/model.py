@@ -102,6 +102,11 @@ class TaskReport:
     def name(self) -> str:
         return self.input[0].file if self.input else "no input"
 
+    @property
+    def rest_is_unknown(self) -> bool:
+        """True if it was proxied, and nothing suggests how much more it would have sent."""
+        return self.proxied and self.expected_records <= self.records
+
 
 @dataclass(frozen=True)
 class Report:
@@ -178,6 +183,7 @@ def make_report(
     shed_records = sum(task.shed_records for task in tasks)
     last_end = max(task.ended for task in tasks)
     foreseen_ends = [tasks[e.id].ended + e.proxy.seconds_left for e in entries if e.proxy]
+    saved = 0.0 if reduction.may_be_quiet else max([last_end, *foreseen_ends]) - last_end
     options = {name: v if v < math.inf else None for name, v in asdict(settings).items()}
     del options["method"]
     refusal = master.leases.pushback
@@ -191,7 +197,7 @@ def make_report(
         proxied_tasks=proxied,
         copies=reduction.copies,
         seconds=round(now - began_at, 4),
-        seconds_saved=round(max([last_end, *foreseen_ends]) - last_end, 4),
+        seconds_saved=round(saved, 4),
         keys=reduction.keys,
         records=sum(task.records + sum(task.stand_ins.values()) for task in tasks),
         backups=sum(task.backup_started is not None for task in tasks),

@@ -226,22 +226,22 @@ class PartsVerdict(NamedTuple):
     """The parts of its first deal. Any that was dealt again is still one unit."""
     sampled: int
     """So many of the first units are a fair sample. With 0, the rest cannot be estimated."""
+    slow: bool
+    """True if some of the missing lines are far slower than any in the sample."""
     attempts: tuple[tuple[int, int], ...]
     """Each finished attempt, with its unit."""
 
     def pack(self) -> bytes:
-        return bytes([self.units, self.sampled, *(n for pair in self.attempts for n in pair)])
+        return bytes([*self[:3], *(n for pair in self.attempts for n in pair)])
 
     @classmethod
     def unpack(cls, data: bytes) -> Self:
-        if (
-            len(data) < 2
-            or len(data) % 2
-            or data[1] > data[0]
-            or max(data[3::2], default=0) >= data[0]
-        ):
+        if len(data) < 3 or len(data) % 2 == 0:
+            raise MalformedPacketError("bad PartsVerdict: it is cut short")
+        units, sampled, slow = data[:3]
+        if sampled > units or max(data[4::2], default=0) >= units:
             raise MalformedPacketError("bad PartsVerdict: a unit is out of range")
-        return cls(data[0], data[1], tuple(zip(data[2::2], data[3::2], strict=True)))
+        return cls(units, sampled, bool(slow), tuple(zip(data[3::2], data[4::2], strict=True)))
 
 
 def items_in(payload: bytes, layout: struct.Struct) -> list[tuple[Any, ...]]:

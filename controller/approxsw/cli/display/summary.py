@@ -85,7 +85,7 @@ def _proxies(report: Report) -> Iterator[str]:
         method = "" if report.method == "auto" else f" by {report.method}"
         yield f"Proxied {noun} {names}{more}{method}{saving}."
         yield from map(_describe, details[:_DESCRIBED_TASKS])
-    for task in [task for task in details if task.stalled][:_DESCRIBED_TASKS]:
+    for task in [task for task in details if task.stalled or task.stuck_lines][:_DESCRIBED_TASKS]:
         if lines := ", ".join(task.stuck_lines[:_DESCRIBED_TASKS]):
             yield f"Warning: the mapper hung on {lines}, so task {task.id} lacks that output."
         else:
@@ -93,6 +93,9 @@ def _proxies(report: Report) -> Iterator[str]:
 
 
 def _describe(task: TaskReport) -> str:
+    if task.rest_is_unknown:
+        sent = plural(task.records, "record")
+        return f"  task {task.id} ({task.name}): sent {sent}; how many are missing is unknown"
     rest = f"{sum(task.stand_ins.values()):,} stood in, {task.shortfall:,} short"
     if task.estimated_from == "parts" and task.split:
         rest = f"the rest estimated from {task.split.finished} of its own {task.split.parts} parts"

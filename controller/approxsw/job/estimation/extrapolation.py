@@ -13,11 +13,15 @@ from approxsw.job.estimation.shards import Reader, Shard, summed
 from approxsw.job.output.types import Precision
 from approxsw.job.records.sums import Number, sums_of, total_of
 from approxsw.job.shuffle.log import Log, LogStore
+from approxsw.policy.estimation.donors import Vector
 from approxsw.policy.estimation.outlook import Outlook
-from approxsw.policy.estimation.samples import UnitSums
+from approxsw.policy.estimation.samples import Extrapolation, UnitSums
 
 # No more keys than this can each hold 1% of a total.
 _LARGE_KEYS = 100
+_LARGE_SHARE = 0.01
+# A sample may well lack a key with this many records.
+_CHANCE_RECORDS = 20
 _ONLY_KEY = np.zeros(1, np.intp)
 
 
@@ -28,6 +32,8 @@ class Extrapolator:
         self._sample, self._store = sample, store
         self._units: dict[int, tuple[Log, float, float]] = {}
         self._signed = False
+        self.has_missed = False
+        """True once unfinished attempts have shown that the sample misses much of some key."""
 
     def precision(self, units: int) -> Precision:
         """Returns the estimates and margins that the first `units`, all finished, would give."""
@@ -55,6 +61,7 @@ class Extrapolator:
         """Prepares to be read in this many shards."""
         sample = self._sample
         self._readers = {unit: Reader(self._unit(unit)[0], shards) for unit in sample.lines}
+        self._unused = Reader(summed(sample.unused, self._store), shards)
         self._typical = self._record(sample.sampled)
         total = self._totals(sample.sampled, sample.lines)
         rest = total.missing(sample.open_size, self._typical, signed=self._signed)
@@ -75,7 +82,27 @@ class Extrapolator:
             sums.missing(sample.open_size, self._typical, signed=self._signed)
             for sums in (by_key, total)
         )
-        outlook.add_sampled(each, float(in_all.totals[0]), shard.share * self._total_margin)
+        each, more = self._cover_unused(each, by_key.arrived, outlook, shard)
+        outlook.add_sampled(each, float(in_all.totals[0]) + more, shard.share * self._total_margin)
+
+    def _cover_unused(
+        self, each: Extrapolation, arrived: Vector, outlook: Outlook, shard: Shard
+    ) -> tuple[Extrapolation, float]:
+        """Widens the estimates to what unfinished attempts have sent. Returns what that adds."""
+        sums, sent = floats_of(self._unused.sums_in(shard)), np.zeros(len(shard.sums))
+        known = {key: value for key, value in sums.items() if key in shard.sums}
+        sent[outlook.places_of(known)] = list(known.values())
+        whole = arrived + each.totals
+        large = _LARGE_SHARE * float(np.abs(whole).sum()) / (shard.share or 1)
+        large = max(large, _CHANCE_RECORDS * self._typical)
+        # Every sample misses some rare keys, and raising all of those would bias the total.
+        missed = np.abs(sent) > np.abs(whole) + each.above + large
+        unseen = [v for key, v in sums.items() if key not in known and abs(v) > large]
+        self.has_missed |= bool(unseen or missed.any())
+        outlook.signed |= min(sums.values(), default=0) < 0
+        more = (sent - whole) * missed
+        above = np.maximum(each.above, (sent - whole) * (sent > 0))
+        return Extrapolation(each.totals + more, each.below, above), float(more.sum()) + sum(unseen)
 
     def _unit(self, unit: int) -> tuple[Log, float, float]:
         """Returns a unit's sorted sums, their total and their magnitude."""

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
+from approxsw.job.input.sweeps import ALWAYS
 from approxsw.job.output.trust import Basis, Doubt
 from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.job.spec.plan import JobPlan
@@ -18,11 +19,13 @@ class OwnSample:
         self.sizes, self.basis = sizes, basis
         self.lines: defaultdict[int, Log] = defaultdict(lambda: Log(store))
         self.records: Counter[int] = Counter()
+        self.unused = Log(store)
+        """What unfinished attempts had sent. It is no fair sample, but the truth includes it."""
         self.open_size = float(sum(sizes))
         self.sampled = 0
         """So many of the first units are whole, and stand for all."""
         self.stuck = False
-        """True if the mapper hung on some of the missing lines."""
+        """True if the mapper hung, or was very slow, on some of the missing lines."""
 
     @property
     def doubt(self) -> Doubt | None:
@@ -36,6 +39,10 @@ class OwnSample:
         self.records[unit] += records
         self.open_size -= size
 
+    def add_unused(self, lines: Iterable[bytes]) -> None:
+        for block in lines:
+            self.unused.append(block)
+
 
 class SweptSample(OwnSample):
     """The output of a job that works through its input in sweeps."""
@@ -43,13 +50,16 @@ class SweptSample(OwnSample):
     def __init__(self, plan: JobPlan, task_sizes: Sequence[int], store: LogStore) -> None:
         sizes = [0] * (plan.sweeps[-1] + 1)
         for sweep, size in zip(plan.sweeps, task_sizes, strict=True):
-            sizes[sweep] += size
+            sizes[sweep] += size * (sweep != ALWAYS)
         super().__init__(sizes, Basis.PARTS if plan.sweeps_cover_files else Basis.TASKS, store)
         self._sweeps, self._task_sizes = plan.sweeps, task_sizes
         self._open_tasks = Counter(plan.sweeps)
 
     def add_task(self, task: int, lines: Iterable[bytes], records: int, *, whole: bool) -> None:
-        self.add(sweep := self._sweeps[task], lines, records, self._task_sizes[task] * whole)
+        if (sweep := self._sweeps[task]) == ALWAYS:
+            self.stuck |= not whole
+            return
+        self.add(sweep, lines, records, self._task_sizes[task] * whole)
         self._open_tasks[sweep] -= whole
         while self.sampled < len(self.sizes) and not self._open_tasks[self.sampled]:
             self.sampled += 1

@@ -25,6 +25,8 @@ class Shard(NamedTuple):
     last: Rank
     share: float
     """Its part of the magnitude of all the sums, which stands for its part of the records."""
+    is_last: bool
+    """If true, its range has no end."""
 
 
 def count_shards(received_bytes: int, panel_bytes: Iterable[int]) -> int:
@@ -42,9 +44,12 @@ def shards_of(received: Log, count: int) -> Iterator[Shard]:
     """Cuts sorted sums into about `count` shards."""
     whole = sum(map(_lines.magnitude, received))
     blocks = received.blocks(-(-received.size // count)) if count > 1 else [b"".join(received)]
+    left = received.size
     for lines in blocks:
+        left -= len(lines)
         last = key_rank(lines[lines.rfind(b"\n", 0, -1) + 1 :])
-        yield Shard(sums_of(lines), last, _lines.magnitude(lines) / whole if whole else 1 / count)
+        share = _lines.magnitude(lines) / whole if whole else 1 / count
+        yield Shard(sums_of(lines), last, share, is_last=not left)
 
 
 def summed(blocks: Iterable[bytes], store: LogStore) -> Log:
@@ -62,4 +67,7 @@ class Reader:
         self._cursor = Cursor(lines.blocks(size), key_rank, size)
 
     def sums_in(self, shard: Shard) -> Mapping[bytes, Number]:
-        return sums_of(self._cursor.take(shard.last))
+        blocks = [self._cursor.take(shard.last)]
+        while shard.is_last and (last := self._cursor.look_ahead()):
+            blocks.append(self._cursor.take_held(last))
+        return sums_of(b"".join(blocks))

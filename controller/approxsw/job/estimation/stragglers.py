@@ -17,6 +17,7 @@ from approxsw.job.output.trust import Basis, Doubt
 from approxsw.job.output.types import Answer, Bounds, Subtotal
 from approxsw.job.records.sums import Number, add, total_of
 from approxsw.job.shuffle.log import Log, LogStore
+from approxsw.job.transport.inbox import Inbox, Stretch
 from approxsw.policy.estimation.donors import Output, Vector
 from approxsw.policy.estimation.outlook import Outlook
 from approxsw.policy.estimation.panel import Case, Panel
@@ -58,6 +59,7 @@ def estimate(
         for extrapolator in extrapolators:
             extrapolator.add_to(outlook, shard)
         doubts |= {Doubt.UNLIKE} if outlook.has_outsider else set()
+        doubts |= {Doubt.MISSED} if any(e.has_missed for e in extrapolators) else set()
 
         grid = DecimalGrid(shard.sums)
         steps = _rounded(
@@ -89,7 +91,7 @@ class _Members:
             for sent in (*donors, *stragglers)
         }
         self.size = sum(lines.size for lines in self._lines.values())
-        self._prefixes: dict[int, tuple[int, Reader]] = {}
+        self._prefixes: dict[int, tuple[Stretch, Reader]] = {}
         self.keys_sent: dict[int, int] = {}
         """How many keys of the latest shard each straggler has sent."""
 
@@ -97,11 +99,11 @@ class _Members:
         self._shards = shards
         self._readers = {task: Reader(lines, shards) for task, lines in self._lines.items()}
         self._latest = [
-            (sent, records, Reader(summed(blocks, self._store), shards))
+            (sent, stretch, Reader(summed(stretch.lines, self._store), shards))
             for sent in self._stragglers
             if sent.inbox
-            for records, blocks in dict(map(sent.inbox.suffix, _LATEST_RECORDS)).items()
-            if 0 < 2 * records <= sent.records
+            for stretch in {s.records: s for s in map(sent.inbox.suffix, _LATEST_RECORDS)}.values()
+            if 0 < 2 * stretch.all_records <= sent.inbox.all_records
         ]
 
     def add_to(
@@ -110,7 +112,8 @@ class _Members:
         """Adds the stragglers' estimates for one shard. Returns each one's donors' weights."""
 
         def whole(sent: TaskOutput) -> Output:
-            return _output(sent, sent.records, self._readers[sent.task], shard)
+            assert sent.inbox
+            return _output(sent, sent.inbox, self._readers[sent.task], shard)
 
         donors = {task: whole(sent) for task, sent in self._donors.items()}
         cases = [Case(whole(s), s.proxy.likeness if s.proxy else None) for s in self._stragglers]
@@ -131,8 +134,8 @@ class _Members:
         donor = self._donors[task]
         assert donor.inbox
         if task not in self._prefixes:
-            sent, blocks = donor.inbox.prefix(round(records / (shard.share or 1)))
-            self._prefixes[task] = sent, Reader(summed(blocks, self._store), self._shards)
+            stretch = donor.inbox.prefix(round(records / (shard.share or 1)))
+            self._prefixes[task] = stretch, Reader(summed(stretch.lines, self._store), self._shards)
         return _output(donor, *self._prefixes[task], shard)
 
 
@@ -158,11 +161,12 @@ def _subtotal(
     total = round(outlook.total * grid.scale)
     # Where no value is negative, the total is at least what the keys have been given.
     total, least = (total, -math.inf) if outlook.signed else (max(total, round(attributed)), 0)
-    low, high = ((outlook.total + side * margin) * grid.scale for side in (-1, 1))
+    low = (outlook.total - margin) * grid.scale
+    high = max(outlook.total * grid.scale, total) + margin * grid.scale
     return Subtotal(
         value=add(arrived, grid.number(total)),
         low=add(arrived, grid.number(max(low, least))),
-        high=add(arrived, grid.number(max(high, total))),
+        high=add(arrived, grid.number(high)),
         unattributed=grid.number(total - attributed),
         volume=outlook.volume,
         error=outlook.expected_error,
@@ -173,9 +177,9 @@ def _subtotal(
     )
 
 
-def _output(sent: TaskOutput, records: int, reader: Reader, shard: Shard) -> Output:
+def _output(sent: TaskOutput, counts: Stretch | Inbox, reader: Reader, shard: Shard) -> Output:
     values = floats_of(reader.sums_in(shard))
     if sent.shed_records:
         scale = sent.records / max(sent.records - sent.shed_records, 1)
         values = {key: scale * value for key, value in values.items()}
-    return Output(sent.size, records * shard.share, values)
+    return Output(sent.size, counts.records * shard.share, values, counts.all_records * shard.share)

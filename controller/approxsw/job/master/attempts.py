@@ -38,6 +38,8 @@ class TaskPart:
     reported: Reported | None = None
     retried: bool = False
     """True if it runs in place of an attempt that has failed."""
+    slow: bool = False
+    """True if it was dealt from a part that was far behind the others."""
     restarts: int = 0
     """How often this one line has been started again because it hung."""
     stuck: bool = False

@@ -74,8 +74,8 @@ class Dealing:
         """Returns what replaces a slow part: finer parts, one more try at its line, or nothing."""
         splits = self._cut(task, part.split, _PARTS_AGAIN)
         if len(splits) > 1:
-            return [TaskPart(split, part.unit) for split in splits]
-        return [TaskPart(split, part.unit, restarts=1) for split in splits if not part.restarts]
+            return [TaskPart(split, part.unit, slow=True) for split in splits]
+        return [TaskPart(s, part.unit, slow=True, restarts=1) for s in splits if not part.restarts]
 
     def name(self, task: TaskRecord, part: TaskPart) -> str | None:
         """Returns a part's file and line number, if it is a single line."""

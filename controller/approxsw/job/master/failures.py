@@ -24,6 +24,14 @@ class Failures:
         self._counts: Counter[object] = Counter()
         self.fatal: dict[int, ApproxSWError] = {}
         """The errors that will end the job, once their tasks have been searched for a line."""
+        self._has_worked = False
+        self._blame: JobError | None = None
+
+    def saw_success(self) -> None:
+        """Notes that the mapper can work. It raises the error of a line that awaited that proof."""
+        self._has_worked = True
+        if self._blame:
+            raise self._blame
 
     def take(
         self,
@@ -48,9 +56,8 @@ class Failures:
             )
         elif (final := self._charge(task, part, error)) is None and part.split:
             log.warning("running a part of task %d again: %s", task.id, error)
-            self._schedule.replace(
-                task, group, part, [TaskPart(part.split, part.unit, retried=True)]
-            )
+            again = TaskPart(part.split, part.unit, retried=True, slow=part.slow)
+            self._schedule.replace(task, group, part, [again])
         elif final is None:
             self._drop(task, group, now, f"running task {task.id} again: {error}")
         elif part.split and has_rival:
@@ -84,12 +91,18 @@ class Failures:
         """Ends the job. If its mapper treats each line alone, it first finds the line at fault."""
         if self._dealing is None or isinstance(error, InputError):
             raise error
+        self.fatal.setdefault(task.id, error)
+        if line := self._dealing.name(task, part):
+            self._blame = self._blame or JobError(f"on {line}, {error}")
+            if self._has_worked:
+                raise self._blame
+            # The mapper may fail on any input, which the search's other lines will show.
+            search = task.groups[-1]
+            if search.reason is Reason.SEARCH and len(search.parts) > 1:
+                self._schedule.replace(task, search, part, [])
+                return
         for group in task.groups:
             self._schedule.drop(task, group)
-        self.fatal.setdefault(task.id, error)
-        if finer := self._dealing.search(task, part, now):
-            self._schedule.add(task, finer)
-        elif line := self._dealing.name(task, part):
-            raise JobError(f"on {line}, {error}")
-        else:
+        if not (finer := self._dealing.search(task, part, now)):
             raise self.fatal[task.id]
+        self._schedule.add(task, finer)

@@ -98,6 +98,8 @@ class Ledger:
         self.finished_records = 0
         self.finished_packets = 0
         self.finished_seconds = 0.0
+        self.longest = 0.0, 1
+        """The seconds and the size of the finished task that took longest."""
         self._open_in = Counter(map(group_of, range(len(sizes))))
 
     def group(self, number: int) -> Sequence[TaskRecord]:
@@ -126,6 +128,7 @@ class Ledger:
         else:
             self.finished_bytes += task.size
             self.finished_records += records
+            self.longest = max(self.longest, (now - (task.started_at or 0), task.size))
             for completion in task.winner.completions if task.winner else ():
                 self.finished_packets += completion.sequence
                 self.finished_seconds += completion.age_ms / 1000

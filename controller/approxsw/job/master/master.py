@@ -265,6 +265,7 @@ class Master:
         if group.racing and part in group.parts:
             self._verdicts.counts_in(packet)  # Refuses a malformed one before it is kept.
             part.completion = packet
+            self._failures.saw_success()
             if group.unfinished:
                 self.leases.changed(group_of(task.id), now)
             elif group.reason is Reason.SEARCH:  # No line fails on its own.
@@ -328,17 +329,23 @@ class Master:
     def _close_by_proxy(self, now: float, task: TaskRecord, proxy: Proxy) -> None:
         if error := self._failures.fatal.get(task.id):  # A failure is no straggler.
             raise error
-        if not task.given_up:
-            task.sample = None if self.plan.sweeps else proxies.usable_sample(task)
+        slow = task.given_up or proxies.has_slow_lines(proxies.dealt_group(task))
+        if self.plan.sweeps:
+            slow |= proxies.outlasts_the_rest(task, self.ledger, now)
+            task.sample = proxies.dealt_group(task) if slow else None
+        elif not task.given_up:
+            task.sample = proxies.usable_sample(task)
         if group := task.sample:
             task.stuck_lines = proxies.stuck_lines(task, self._dealing)
             # Lines that hang a mapper are unlike the others, so no sample speaks for them.
             task.given_up |= proxies.only_stuck_lines_left(group)
             sampled = 0 if task.given_up else group.sampled_units
-            self._verdicts.accept_sample(task.id, group, sampled)
+            self._verdicts.accept_sample(task.id, group, sampled, slow=slow)
             records = sum(completion.records for completion in group.completions)
             expected = records * task.size // max(task.size - task.open_bytes, 1)
             proxy = Proxy(expected, proxies.seconds_left(group, self._places) if sampled else 0.0)
+        elif self.plan.sweeps and slow:
+            self._verdicts.accept_sample(task.id, None, 0, slow=True)
         else:
             self._verdicts.proxy(task.id, proxy)
         self._close(now, task, proxy, 0)

@@ -10,6 +10,7 @@ from approxsw.policy.closing import MIN_SAVING_SECONDS, within_budget
 
 # Where no time is set, a task is not closed before its sample has this many parts.
 _ENOUGH_UNITS = 16
+_OUTLASTING_TIMES, _OUTLASTING_MARGIN_SECONDS = 2, 0.5
 
 
 def dealt_group(task: TaskRecord) -> AttemptGroup | None:
@@ -24,6 +25,20 @@ def only_stuck_lines_left(group: AttemptGroup) -> bool:
     return all(part.restarts for part in parts) and any(part.stuck for part in parts)
 
 
+def has_slow_lines(group: AttemptGroup | None) -> bool:
+    """Whether any of a dealt task's missing lines have proved far slower than the rest."""
+    return group is not None and any(part.slow or part.stuck for part in group.unfinished)
+
+
+def outlasts_the_rest(task: TaskRecord, ledger: Ledger, now: float) -> bool:
+    """Whether an open task has run for much longer than any that has finished."""
+    if task.started_at is None or not ledger.finished_bytes:
+        return False
+    seconds, size = ledger.longest
+    limit = _OUTLASTING_TIMES * seconds * max(task.size / size, 1) + _OUTLASTING_MARGIN_SECONDS
+    return now > task.started_at + limit
+
+
 def usable_sample(task: TaskRecord) -> AttemptGroup | None:
     """Returns the task's dealt parts, if they are a better basis than its peers."""
     group = dealt_group(task)
@@ -33,8 +48,8 @@ def usable_sample(task: TaskRecord) -> AttemptGroup | None:
 
 def is_worth_closing(group: AttemptGroup, places: int) -> bool:
     """Whether a dealt task has a good sample, and finishing it would still take a while."""
-    if only_stuck_lines_left(group):
-        return True
+    if has_slow_lines(group):
+        return only_stuck_lines_left(group)
     return (
         group.sampled_units >= _ENOUGH_UNITS and seconds_left(group, places) >= MIN_SAVING_SECONDS
     )

@@ -11,6 +11,8 @@ from approxsw.wire.constants import Flag, Kind
 from approxsw.wire.messages import DELIVERED, PartsVerdict, Proxy, items_in
 from approxsw.wire.packet import MalformedPacketError, Outgoing, Packet
 
+_MOST_RECORDS = (1 << 32) - 1
+
 
 class Verdicts:
     """The verdicts that the reducers have yet to confirm."""
@@ -44,12 +46,15 @@ class Verdicts:
             verdict = verdict._replace(flags=Flag.FRAGMENT, payload=attempts)
         self._add_counted(verdict, [completion, *more_parts])
 
-    def accept_sample(self, task: int, group: AttemptGroup, sampled: int) -> None:
-        """Closes a dealt task with its finished parts. The reducers estimate the rest from them."""
-        attempts = tuple((p.completion.attempt, p.unit) for p in group.parts if p.completion)
-        payload = PartsVerdict(group.units, sampled, attempts).pack()
+    def accept_sample(
+        self, task: int, group: AttemptGroup | None, sampled: int, *, slow: bool
+    ) -> None:
+        """Closes a task with any finished parts. The reducers estimate the rest from a sample."""
+        parts = group.parts if group else []
+        attempts = tuple((part.completion.attempt, part.unit) for part in parts if part.completion)
+        payload = PartsVerdict(group.units if group else 1, sampled, slow, attempts).pack()
         verdict = Packet(Kind.VERDICT, self._plan.job, task, flags=Flag.KEYED, payload=payload)
-        self._add_counted(verdict, group.completions)
+        self._add_counted(verdict, group.completions if group else [])
 
     def is_applied(self, task: int) -> bool:
         return all(
@@ -74,6 +79,7 @@ class Verdicts:
 
     def _add_counted(self, verdict: Packet, completions: list[Packet]) -> None:
         counts = list(map(self.counts_in, completions))
+        verdict = verdict._replace(batch=min(sum(c.records for c in completions), _MOST_RECORDS))
         for reducer in range(len(self._records)):
             packets, records = (sum(each[reducer][n] for each in counts) for n in (0, 1))
             self._records[reducer] += records

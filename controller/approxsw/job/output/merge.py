@@ -89,6 +89,7 @@ def gather(parts: Sequence[ReducerOutput], streaming: Streaming, store: LogStore
         finished_blocks=finished,
         summed=numeric,
         reducers=0 if streaming.map_only else len(parts),
+        may_be_quiet=total is not None and Basis.FEW_KEYS in total.bases,
         reported=reported,
         spilled_bytes=sum(summary.spilled_bytes for summary in summaries),
     )

@@ -7,6 +7,7 @@ from enum import Enum
 from approxsw.job.records.sums import parse
 
 REMEDY = "Use --method backup, or approxsw complete."
+_STUCK_REMEDY = "Mend the mapper or those lines, or wait for them with approxsw complete."
 _BOUNDS_AND_ARRIVED = re.compile(rb"\t([^\t\n]*)\t([^\t\n]*)\t([^\t\n]*)\n")
 
 
@@ -22,15 +23,19 @@ class Basis(Enum):
         "The sample is of whole tasks or of some files, not of all files' lines. The estimate and "
         "its interval assume that the tasks that were left out are like those that ran."
     )
-    PARTS = "The estimate is from a random sample of lines, so it lacks any key that is not in it."
+    PARTS = (
+        "The estimate is from a random sample of lines. It misses any key, and any rare large "
+        "value, that the sample has not met."
+    )
 
 
 class Doubt(Enum):
     """Why the missing output cannot be bounded. The most telling reason comes first."""
 
-    STUCK = "The mapper hung on some lines, and nothing can tell what it would have made of them"
+    STUCK = "The mapper hung or was very slow on some lines, and no others can stand in for them"
     NO_DONORS = "No task has finished, so nothing stands in for the missing output"
     FEW_PARTS = "Too few parts have finished to be a sample of the rest"
+    MISSED = "An unfinished attempt had sent far more of some key than the sample accounts for"
     SILENT = "A proxied task had sent nothing, so nothing shows that it is like its peers"
     UNLIKE = "A proxied task's output and its peers' differ too much for theirs to stand in"
     OUTGROWN = "A proxied task had already sent more than its peers led us to expect in all"
@@ -44,7 +49,7 @@ def assumption_of(bases: Set[Basis]) -> str | None:
 def warning_for(doubts: Set[Doubt]) -> str:
     """Returns the warning for a result that has no upper bound."""
     reason = next(doubt.value for doubt in Doubt if doubt in doubts)
-    remedy = "Mend the mapper or those lines." if Doubt.STUCK in doubts else REMEDY
+    remedy = _STUCK_REMEDY if Doubt.STUCK in doubts else REMEDY
     return f"{reason}. The true sums may be far larger. {remedy}"
 
 

@@ -198,5 +198,7 @@ class Reduction:
     finished_blocks: Iterable[bytes] = ()
     summed: bool = True
     reducers: int = 1
+    may_be_quiet: bool = False
+    """True if a proxied task may have been quiet rather than slow, and so about to end."""
     reported: Reported = field(default_factory=Reported)
     spilled_bytes: int = 0

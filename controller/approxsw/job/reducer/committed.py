@@ -74,7 +74,9 @@ class CommittedOutput:
         else:
             self._sorter.add(lines)
 
-    def add_parts(self, sent: TaskOutput, verdict: PartsVerdict, parts: Sequence[Inbox]) -> None:
+    def add_parts(
+        self, sent: TaskOutput, verdict: PartsVerdict, parts: Sequence[Inbox], first_attempt: Inbox
+    ) -> None:
         """Takes the finished parts of a task that was closed without its other parts."""
         self._summary.records[sent.task] = sent.records
         self._history.add(sent)
@@ -85,7 +87,8 @@ class CommittedOutput:
                 self.swept.add_task(sent.task, part.lines, part.records, whole=False)
             else:
                 sample.add(unit, part.lines, part.records, size=unit not in sample.lines)
-        sample.stuck |= not verdict.sampled
+        sample.add_unused(first_attempt.lines)
+        sample.stuck |= verdict.slow
         if not self.swept:
             sample.sampled, sample.open_size = verdict.sampled, max(sample.open_size, 1)
             self._samples.append(sample)
@@ -106,7 +109,8 @@ class CommittedOutput:
     def blocks(self) -> Iterator[bytes]:
         if self._plan.streaming.map_only:
             return chain.from_iterable(map(self._unsorted.pop, sorted(self._unsorted)))
-        samples = [self.swept] if self.swept and self.swept.open_size else self._samples
+        swept = self.swept
+        samples = [swept] if swept and (swept.open_size or swept.stuck) else self._samples
         if self._unfinished or samples:
             self._finished = Log(self._store, self._sorter.finish())
             self._sorter.add_sorted(self._finished)

@@ -118,26 +118,29 @@ class Reducer:
             return False
 
         self._committed.add(task)
-        self._inboxes.pop(task, None)
+        first_attempt = self._inboxes.pop(task).get(0) if task in self._inboxes else None
         self._draws.forget(task)
         copies = self._copies.pop(task, None)
         try:
             if parts:
                 sent = TaskOutput(task, self._sizes[task], counts[1], set(), None, Proxy(0, 0.0))
-                self.collection.add_parts(sent, parts, inboxes)
+                self.collection.add_parts(sent, parts, inboxes, first_attempt or Inbox())
             else:
-                self._commit(task, inboxes, proxy, copies)
+                self._commit(verdict, inboxes, proxy, copies)
         except NotANumberError:
             raise JobError(f"the output of task {task} was damaged on its way") from None
         return True
 
     def _commit(
-        self, task: int, inboxes: Sequence[Inbox], proxy: Proxy | None, copies: Copies | None
+        self, verdict: Packet, inboxes: Sequence[Inbox], proxy: Proxy | None, copies: Copies | None
     ) -> None:
-        # The start of a piece is no fair sample of it, so a sampling job does without.
-        inbox, *later = [Inbox()] if proxy and self.plan.sweeps else inboxes
+        task, (inbox, *later) = verdict.task, inboxes
+        if proxy and (swept := self.collection.swept):
+            swept.add_unused(inbox.lines)
+            inbox = Inbox()
         for part in later:
             inbox.extend(part)
+        inbox.all_records = max(inbox.all_records, verdict.batch)
         if proxy and copies:
             budget = math.inf if self._settings.paper else proxy.expected_records - inbox.records
             self.collection.summary.stand_ins[task] = copies.spend(budget, inbox.lines)

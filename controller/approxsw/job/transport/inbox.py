@@ -3,12 +3,22 @@
 from array import array
 from bisect import bisect_right
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from approxsw.job.shuffle.log import Log, LogStore
 from approxsw.job.transport.send_window import MAX_WINDOW
 from approxsw.job.transport.shed_sample import ShedSample
 from approxsw.wire.constants import Flag
 from approxsw.wire.packet import Packet
+
+
+class Stretch(NamedTuple):
+    """Some consecutive packets of an attempt."""
+
+    records: int
+    all_records: int
+    """Those that it sent to all reducers in the meantime."""
+    lines: Iterator[bytes]
 
 
 class Inbox:
@@ -18,7 +28,11 @@ class Inbox:
         self.key_hashes: set[int] = set()
         self.lines = Log(store or LogStore())
         self._keep_order = keep_order
-        self._records_at, self._bytes_at = array("Q", [0]), array("Q", [0])
+        self._records_at, self._all_records_at, self._bytes_at, self._age_at = (
+            array("Q", [0]) for _ in range(4)
+        )
+        self.all_records = 0
+        """What the attempt had sent to all reducers, by its latest packet to this one."""
         self.records = 0
         self.packets = 0
         self.sample = ShedSample(store or LogStore())
@@ -38,26 +52,39 @@ class Inbox:
     def extend(self, part: "Inbox") -> None:
         self._records_at.extend(self.records + records for records in part._records_at[1:])
         self._bytes_at.extend(self.lines.size + size for size in part._bytes_at[1:])
+        self._all_records_at.extend(self.all_records + n for n in part._all_records_at[1:])
+        self._age_at.extend(part._age_at[1:])
+        self.all_records += part.all_records
         for block in part.lines:
             self.lines.append(block)
         self.sample.extend(part.sample)
         self.key_hashes |= part.key_hashes
         self.records += part.records
 
-    def prefix(self, records: int) -> tuple[int, Iterator[bytes]]:
-        """Returns the count and lines of the first packets, up to `records`. Needs `keep_order`."""
-        batches = bisect_right(self._records_at, records) - 1
-        return self._records_at[batches], self.lines.between(0, self._bytes_at[batches])
+    def prefix(self, records: int) -> Stretch:
+        """Returns the first packets, with up to `records`. It needs `keep_order`."""
+        return self._stretch(0, bisect_right(self._records_at, records) - 1)
 
-    def suffix(self, records: int) -> tuple[int, Iterator[bytes]]:
-        """Returns the count and lines of the last packets that hold `records`, in the same way."""
-        batches = bisect_right(self._records_at, max(self._records_at[-1] - records, 0)) - 1
-        lines = self.lines.between(self._bytes_at[batches], self._bytes_at[-1])
-        return self._records_at[-1] - self._records_at[batches], lines
+    def suffix(self, records: int) -> Stretch:
+        """Returns the last packets, with at least `records`. It needs `keep_order`."""
+        last = len(self._records_at) - 1
+        first = bisect_right(self._records_at, max(self._records_at[last] - records, 0)) - 1
+        # Packets that left together are in the order of their keys, not of the mapper's output.
+        while 0 < first < last and self._age_at[first] == self._age_at[first + 1]:
+            first -= 1
+        return self._stretch(first, last)
+
+    def _stretch(self, first: int, last: int) -> Stretch:
+        return Stretch(
+            self._records_at[last] - self._records_at[first],
+            self._all_records_at[last] - self._all_records_at[first],
+            self.lines.between(self._bytes_at[first], self._bytes_at[last]),
+        )
 
     def _deliver(self, packet: Packet) -> None:
         self.packets += 1
         self.records += packet.batch
+        self.all_records = max(self.all_records, packet.records)
         if packet.flags & Flag.KEYED:
             self.key_hashes.add(packet.key_hash)
         # A SUME, which sheds nothing, uses this field with its lanes.
@@ -69,4 +96,6 @@ class Inbox:
             self._unfinished_line.clear()
             if self._keep_order:
                 self._records_at.append(self.records)
+                self._all_records_at.append(self.all_records)
                 self._bytes_at.append(self.lines.size)
+                self._age_at.append(packet.age_ms)

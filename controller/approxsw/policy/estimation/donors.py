@@ -22,6 +22,13 @@ class Output:
     records: float
     """Where `values` are some of its keys, those keys' part of its records."""
     values: Values
+    all_records: float | None = None
+    """Where other reducers have the rest of its keys, its records for all of them."""
+
+    @property
+    def length(self) -> float:
+        """How much the task wrote in all, by which its keys are compared with another's."""
+        return self.records if self.all_records is None else self.all_records
 
 
 class DonorTable:

@@ -176,12 +176,13 @@ class Panel:
         others = {task: donor for task, donor in self.donors.items() if task != without}
         sizes = np.array([donor.size * (task in others) for task, donor in self.donors.items()])
         sums, records = np.abs(self.table.mean(sizes)), sum(d.records for d in others.values())
-        if not (sums.any() and records and output.records):
+        length = sum(donor.length for donor in others.values())
+        if not (sums.any() and records and length and output.length):
             return 0.0
         record = sums.sum() / records
         seen = np.abs(self.table.dense(output.values)) / record
         # Half a record is added, since the donors may lack a rare key by chance.
-        expected = (sums / record + 0.5) * output.records / records
+        expected = (sums / record + 0.5) * output.length / length
         deviance = seen * np.log(np.where(seen > 0, seen / expected, 1)) - seen + expected
         return float(np.sqrt(2 * max(deviance.max(), 0)))
 

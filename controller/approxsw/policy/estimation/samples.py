@@ -34,13 +34,13 @@ class UnitSums:
         """`sizes` are those of all units, arrived or not. `tail` is that of the units' totals."""
         self._tail = tail
         self._sizes, self._sampled = np.array(sizes, float), sampled
-        self._arrived, self._sums, self._squares, self._products = np.zeros((4, keys))
+        self.arrived, self._sums, self._squares, self._products = np.zeros((4, keys))
         self._highest, self._lowest = np.full(keys, -np.inf), np.full(keys, np.inf)
         self._units = np.zeros(keys)
 
     def add(self, unit: int, places: NDArray[np.intp], values: Vector) -> None:
         """Takes one unit's sums. It has 0 for every key that is not among `places`."""
-        self._arrived[places] += values
+        self.arrived[places] += values
         if unit < self._sampled:
             size = self._sizes[unit]
             self._sums[places] += values
@@ -79,7 +79,7 @@ class UnitSums:
     def missing(self, open_size: float, record: float, *, signed: bool) -> Extrapolation:
         """Estimates what has not arrived, which is `open_size` of the units' sizes."""
         whole, size = self.whole(record, signed=signed), float(self._sizes.sum())
-        rest, in_proportion = whole.totals - self._arrived, whole.totals * open_size / size
+        rest, in_proportion = whole.totals - self.arrived, whole.totals * open_size / size
         # Quick units finish first, so the open ones are not typical, and `rest` is the fair
         # estimate. But its error is the whole's, which swamps it if little is open.
         outside_sample = float(self._sizes[self._sampled :].sum())
