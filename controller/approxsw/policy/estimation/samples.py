@@ -16,6 +16,10 @@ _UNSEEN_RECORDS = 3
 _UNSEEN_TAILS = 4
 # Units without a long tail still reach this much further one way than the other, by chance.
 _CHANCE_SKEW = 1.25
+# A sample is likeliest to look precise when it has missed its tail, so even units get this room.
+_UNSEEN_REACHES = 3
+# Whole sums that vary less than this, against Poisson's law, are counts and have no long tail.
+_COUNTS_DISPERSION = 3
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,7 @@ class UnitSums:
         self.arrived, self._sums, self._squares, self._products = np.zeros((4, keys))
         self._highest, self._lowest = np.full(keys, -np.inf), np.full(keys, np.inf)
         self._units = np.zeros(keys)
+        self._whole_numbers = True
 
     def add(self, unit: int, places: NDArray[np.intp], values: Vector) -> None:
         """Takes one unit's sums. It has 0 for every key that is not among `places`."""
@@ -49,6 +54,7 @@ class UnitSums:
             self._highest[places] = np.maximum(self._highest[places], values / size)
             self._lowest[places] = np.minimum(self._lowest[places], values / size)
             self._units[places] += 1
+            self._whole_numbers &= bool((values == np.rint(values)).all())
 
     def tail(self) -> float:
         """Returns how lopsided the units are, in a form that carries over to smaller keys."""
@@ -73,7 +79,9 @@ class UnitSums:
         least = _UNSEEN_RECORDS * np.where(largest > 0, np.minimum(largest, record), record)
         below, above = (np.hypot(margin, growth * np.maximum(gap, least)) for gap in (down, up))
         # A small key has too few values to show a long tail, so it borrows that of the totals.
-        tail = _UNSEEN_TAILS * spread * np.maximum(_skew(up, down), self._tail * np.sqrt(largest))
+        tail = _UNSEEN_TAILS * np.maximum(_skew(up, down), self._tail * np.sqrt(largest))
+        counts = self._whole_numbers & (residuals <= _COUNTS_DISPERSION * degrees * np.abs(mean))
+        tail = spread * np.maximum(tail, _UNSEEN_REACHES * np.maximum(up, down) * ~counts)
         return Extrapolation(rates * whole, below + tail * signed, above + tail)
 
     def missing(self, open_size: float, record: float, *, signed: bool) -> Extrapolation:
