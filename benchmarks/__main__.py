@@ -15,7 +15,16 @@ from typer import Argument, Option
 from approxsw.cli.options import Commands
 from approxsw.errors import ApproxSWError
 from approxsw.lab.workload import BUILT_IN_TEXTS
-from benchmarks import contests, large_jobs, prediction, rescue, shedding, stragglers, switch
+from benchmarks import (
+    contests,
+    large_jobs,
+    overhead,
+    prediction,
+    rescue,
+    shedding,
+    stragglers,
+    switch,
+)
 from benchmarks.measure import BenchSetup, Figure
 
 _FORMAT_VERSION = 1
@@ -27,6 +36,8 @@ _BENCHMARKS: dict[str, Callable[[BenchSetup], Iterable[Figure]]] = {
     "outage": rescue.outage,
     "calm": rescue.calm,
     "sampling": rescue.sampling,
+    "start": overhead.start,
+    "files": overhead.files,
     "words": contests.words,
     "core": switch.core,
     "forwarding": switch.forwarding,

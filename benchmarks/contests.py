@@ -122,9 +122,6 @@ def _run_contest(
 def words(setup: BenchSetup) -> Iterator[Figure]:
     """Times word counts without stragglers: our whole command against peers that already run."""
     scratch, repeats = setup.scratch, setup.repeats
-    (line := scratch / "line.txt").write_text("one line\n")
-    seconds = [run_job(scratch, line, report=False).seconds for _ in range(repeats)]
-    yield Figure("One-line job", "s", seconds)
     with running_peers((POOL, DASK, SPARK), _CORES, scratch) as peers:
         for megabytes in (50, 100):
             size = megabytes * 10**6 // _CORPUS_FILES

@@ -10,6 +10,8 @@ from approxsw.errors import InputError
 from approxsw.job.input import sources, splits
 from approxsw.job.input.finder import InputFinder
 from approxsw.job.input.sources import clean_blocks
+from approxsw.job.records.aggregates import LineBuffer
+from approxsw.job.worker.word_count import WordCount
 
 
 def read_splits(folder, files, tasks=None, encoding=None):
@@ -29,6 +31,18 @@ def test_n_splits_hold_every_line_once_and_whole(texts, tasks):
     assert len(parts) == tasks
     assert all(part.endswith(b"\n") for part in parts if part)
     assert b"".join(parts).decode().splitlines() == [x for t in texts for x in t.splitlines()]
+
+
+def test_the_word_count_takes_many_tiny_files_in_few_steps(tmp_path):
+    for number in range(1000):
+        (tmp_path / str(number)).write_text("one two")
+    inputs = InputFinder(tmp_path, None, must_be_text=True)
+    [split] = splits.plan_splits(inputs.find([str(tmp_path)]), 1, inputs.make_plain)
+    mapper, output, steps = WordCount(split), LineBuffer(), 0
+    while not mapper.done:
+        mapper.advance(output)
+        steps += 1
+    assert output.take() == b"one\t1\ntwo\t1\n" * 1000 and steps == 2
 
 
 def test_splits_are_near_equal(tmp_path):
