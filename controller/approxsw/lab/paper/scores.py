@@ -58,13 +58,13 @@ def _interval_measures(result: Result, exact: Counter[str]) -> Measures:
         return {"bounded": 0.0}
     # A key that the result lacks has no interval, so it counts as missed.
     bounds = [(*map(float, result.intervals.get(key, (0, 0))), n) for key, n in large.items()]
-    return {
+    foreseen = {} if total.expected_error is None else {"expected_error": total.expected_error}
+    return foreseen | {
         "bounded": 1.0,
         "coverage": fmean(low <= count <= high for low, high, count in bounds),
         "width": median((high - low) / count for low, high, count in bounds),
         "total_error": abs(total.value - exact.total()) / exact.total(),
         "total_coverage": float(total.low <= exact.total() <= total.high),
-        "expected_error": total.expected_error or 0.0,
         "warned": float(total.warning is not None),
     }
 
