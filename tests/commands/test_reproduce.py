@@ -16,6 +16,8 @@ def test_reproduce_writes_its_figures_and_their_numbers(shell):
     options = "--seeds", 2, "--sweep-seeds", 0, "--methods", "drop,median"
     assert b"Dataset3" in shell("reproduce", "in", *options)[0]
     document = json.loads(shell.read("reproduction/results.json"))
+    # The released file has every measure but this one.
+    assert [row.pop("bounded")["mean"] for row in document["results"][1::2]] == [1, 1, 1]
     assert document == json.loads((ROOT / "tests/formats/results-1/results.json").read_bytes())
     errors = {(r["dataset"], r["method"]): r["share_error"] for r in document["results"]}
     assert errors["Dataset1", "median"] == {"mean": 0, "standard_error": 0, "trials": 2}
