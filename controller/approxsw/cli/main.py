@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from typing import Annotated, NoReturn
 
 import typer
@@ -34,7 +35,7 @@ def make_app(names: Sequence[str] = _COMMANDS) -> Commands:
     )
     app.callback()(_approxsw)
     for name in names:
-        module = load(f"approxsw.cli.{name}")
+        module = import_module(f"approxsw.cli.{name}")
         if hasattr(module, "app"):
             app.add_typer(module.app, name=name)
         else:
@@ -79,8 +80,10 @@ def main() -> None:
             signal.signal(number, _interrupt)
     log_to_stderr()
     try:
-        named = [name for name in sys.argv[1:2] if name in _COMMANDS]
-        make_app(named or _COMMANDS)(prog_name="approxsw")
+        names = [name for name in sys.argv[1:2] if name in _COMMANDS] or _COMMANDS
+        for name in names:
+            load(f"approxsw.cli.{name}")
+        make_app(names)(prog_name="approxsw")
     except ApproxSWError as error:
         _exit(str(error), error.exit_status)
     except OSError as error:

@@ -33,15 +33,9 @@ class OwnSample:
 
     def add(self, unit: int, lines: Iterable[bytes], records: int, size: float) -> None:
         """Takes the output of `size` of a unit's input."""
-        log = self.lines[unit]
-        for block in lines:
-            log.append(block)
+        self.lines[unit].extend(lines)
         self.records[unit] += records
         self.open_size -= size
-
-    def add_unused(self, lines: Iterable[bytes]) -> None:
-        for block in lines:
-            self.unused.append(block)
 
 
 class SweptSample(OwnSample):

@@ -82,8 +82,7 @@ def _counts(sizes: Sequence[int], pieces: int) -> tuple[list[int], bool]:
     counts = [min(max(round(pieces * size / total), 1), _MOST_SWEEPS) for size in sizes]
     large = {n for n, size in enumerate(sizes) if size >= _LARGE_FILE_SHARE * total}
     each = min(pieces // max(len(large), 1), _MOST_SWEEPS)
-    if each < _FEWEST_SWEEPS or sum(sizes[n] for n in large) < _COVERED_SHARE * total:
-        return counts, False
-    if len(sizes) - len(large) > _MOST_SMALL_FILES:
+    covered = sum(sizes[n] for n in large) >= _COVERED_SHARE * total
+    if each < _FEWEST_SWEEPS or not covered or len(sizes) - len(large) > _MOST_SMALL_FILES:
         return counts, False
     return [each * (n in large) for n in range(len(sizes))], True

@@ -87,7 +87,7 @@ class CommittedOutput:
                 self.swept.add_task(sent.task, part.lines, part.records, whole=False)
             else:
                 sample.add(unit, part.lines, part.records, size=unit not in sample.lines)
-        sample.add_unused(first_attempt.lines)
+        sample.unused.extend(first_attempt.lines)
         sample.stuck |= verdict.slow
         if not self.swept:
             sample.sampled, sample.open_size = verdict.sampled, max(sample.open_size, 1)

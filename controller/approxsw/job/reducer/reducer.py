@@ -118,13 +118,14 @@ class Reducer:
             return False
 
         self._committed.add(task)
-        first_attempt = self._inboxes.pop(task).get(0) if task in self._inboxes else None
+        by_attempt = self._inboxes[task]
+        del self._inboxes[task]
         self._draws.forget(task)
         copies = self._copies.pop(task, None)
         try:
             if parts:
                 sent = TaskOutput(task, self._sizes[task], counts[1], set(), None, Proxy(0, 0.0))
-                self.collection.add_parts(sent, parts, inboxes, first_attempt or Inbox())
+                self.collection.add_parts(sent, parts, inboxes, by_attempt[0])
             else:
                 self._commit(verdict, inboxes, proxy, copies)
         except NotANumberError:
@@ -136,7 +137,7 @@ class Reducer:
     ) -> None:
         task, (inbox, *later) = verdict.task, inboxes
         if proxy and (swept := self.collection.swept):
-            swept.add_unused(inbox.lines)
+            swept.unused.extend(inbox.lines)
             inbox = Inbox()
         for part in later:
             inbox.extend(part)

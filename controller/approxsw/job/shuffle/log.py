@@ -36,8 +36,7 @@ class Log:
         self._store = store
         self._extents: list[Extent] = []
         self._held = bytearray()
-        for block in blocks:
-            self.append(block)
+        self.extend(blocks)
 
     def __del__(self) -> None:
         self._store.held_bytes -= len(self._held)
@@ -58,6 +57,10 @@ class Log:
         self.size += len(data)
         self._store.held_bytes += len(data)
         self._store.make_room()
+
+    def extend(self, blocks: Iterable[bytes]) -> None:
+        for block in blocks:
+            self.append(block)
 
     def evict(self) -> None:
         """Moves the lines that are in memory to the spill file."""

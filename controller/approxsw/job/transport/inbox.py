@@ -55,8 +55,7 @@ class Inbox:
         self._all_records_at.extend(self.all_records + n for n in part._all_records_at[1:])
         self._age_at.extend(part._age_at[1:])
         self.all_records += part.all_records
-        for block in part.lines:
-            self.lines.append(block)
+        self.lines.extend(part.lines)
         self.sample.extend(part.sample)
         self.key_hashes |= part.key_hashes
         self.records += part.records

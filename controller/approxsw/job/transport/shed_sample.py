@@ -45,8 +45,7 @@ class ShedSample:
             self._count(Moments(1, w * n, w * y, v * (n * n), v * (n * y), v * (y * y)))
 
     def extend(self, other: "ShedSample") -> None:
-        for block in other.lines:
-            self.lines.append(block)
+        self.lines.extend(other.lines)
         self.shed_records += other.shed_records
         self._count(other.moments)
 
