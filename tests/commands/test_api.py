@@ -1,8 +1,5 @@
 """Each program runs in a fresh interpreter, since this one has gRPC's threads and must not fork."""
 
-import subprocess
-import sys
-
 import pytest
 
 
@@ -10,11 +7,7 @@ import pytest
 def python(shell):
     shell.write("sales", "tea 1.5\r\ncake 2\ntea 0.25")
 
-    def run(code):
-        command = [sys.executable, "-c", f"import approxsw\n{code}"]
-        return subprocess.check_output(command, cwd=shell.folder, env=shell.environment, text=True)
-
-    return run
+    return lambda code: shell.python(f"import approxsw\n{code}")
 
 
 def test_a_function_maps_each_line(python, shell):

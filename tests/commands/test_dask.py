@@ -1,6 +1,4 @@
 import socket
-import subprocess
-import sys
 
 import pytest
 
@@ -72,9 +70,7 @@ with distributed.Client(processes=False, host="127.0.0.1", protocol="tcp://", **
     result = approxsw.run("in", mapper=mapper, tasks=2, client=client)
     print(result.sums, client.submit(abs, -1).result())
 """
-    command = [sys.executable, "-c", code]
-    said = subprocess.check_output(command, cwd=shell.folder, env=shell.environment, text=True)
-    assert said == "{'a': 3, 'b': 6} 1\n"
+    assert shell.python(code) == "{'a': 3, 'b': 6} 1\n"
 
 
 def start_waiting(shell, address):

@@ -1,8 +1,5 @@
 """Each program runs in a fresh interpreter, since this one has gRPC's threads and must not fork."""
 
-import subprocess
-import sys
-
 import pytest
 
 from tests.support.dask_cluster import dask_cluster
@@ -26,12 +23,7 @@ def refusal(call):
 def python(shell):
     shell.write("in", "a b\nb\n")
 
-    def run(code):
-        command = [sys.executable, "-c", PRELUDE + code]
-        said = subprocess.check_output(command, cwd=shell.folder, env=shell.environment, text=True)
-        return said.splitlines()
-
-    yield run
+    yield lambda code: shell.python(PRELUDE + code).splitlines()
     wait_until(lambda: not shell.processes())
 
 

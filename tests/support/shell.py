@@ -36,6 +36,11 @@ class Shell:
     def report(self, name="report.json"):
         return json.loads(self.read(name))
 
+    def python(self, code):
+        """Runs a program in a fresh interpreter, and returns what it prints."""
+        command = [sys.executable, "-c", code]
+        return subprocess.check_output(command, cwd=self.folder, env=self.environment, text=True)
+
     def python_mapper(self, code):
         self.write("mapper.py", f"import os, sys, time\n{code}")
         return shlex.join([sys.executable, "-S", "mapper.py"])
